@@ -1,0 +1,30 @@
+"""Compare organisms by their metabolism."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from hypertaxa.cohort import Cohort
+    from hypertaxa.errors import InputError
+    from hypertaxa.evaluation import evaluate
+    from hypertaxa.methods import distances, embed
+    from hypertaxa.readers import read
+
+__all__ = ["Cohort", "InputError", "distances", "embed", "evaluate", "read"]
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Cohort": "cohort",
+    "InputError": "errors",
+    "distances": "methods",
+    "embed": "methods",
+    "evaluate": "evaluation",
+    "read": "readers",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Imported on first use, so that `hypertaxa --help` does not wait for pandas and numba.
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hypertaxa' has no attribute {name!r}")
+    return getattr(import_module(f"hypertaxa.{_HOMES[name]}"), name)

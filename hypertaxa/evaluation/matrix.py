@@ -1,0 +1,24 @@
+"""Reading a distance matrix in blocks of rows, whether it lies in NumPy or in Zarr."""
+
+from collections.abc import Iterator
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+BLOCK_ROWS = 1024
+
+
+class Matrix(Protocol):
+    """A symmetric float32 matrix that gives an array for `matrix[rows, columns]`, both being slices."""
+
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+    def __getitem__(self, selection: Any, /) -> Any: ...
+
+
+def row_blocks(matrix: Matrix, *, upper: bool = False) -> Iterator[tuple[int, NDArray[np.float32]]]:
+    """Yield (first row, block). With `upper`, a block's columns start at its first row."""
+    for start in range(0, matrix.shape[0], BLOCK_ROWS):
+        yield start, np.ascontiguousarray(matrix[start : start + BLOCK_ROWS, start if upper else 0 :], np.float32)

@@ -1,0 +1,1 @@
+"""Prefect tasks, and the work that they hand to Dask."""
