@@ -1,0 +1,24 @@
+"""Parsing XML that others wrote."""
+
+from lxml import etree
+
+from hypertaxa.errors import InputError
+
+
+def parse_xml(data: bytes, source: str) -> etree._Element:
+    """The root of a document. Nothing is fetched, and a document that declares even one entity is refused."""
+    refusal = InputError(
+        f"{source}: it declares XML entities, which can expand without bound or read other files. "
+        "SBML and KGML need none: remove the <!ENTITY> lines."
+    )
+    if b"<!ENTITY" in data:
+        raise refusal
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, collect_ids=False, remove_blank_text=True)
+    try:
+        root = etree.fromstring(data, parser)
+    except etree.XMLSyntaxError as error:
+        raise InputError(f"{source}, line {error.lineno}: broken XML ({error.msg}). Is the file complete?") from None
+    declarations = root.getroottree().docinfo.internalDTD  # UTF-16 hides them from the search above.
+    if declarations is not None and declarations.entities():
+        raise refusal
+    return root
