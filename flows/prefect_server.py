@@ -1,0 +1,237 @@
+"""The Prefect API that a command reports to: the user's own, a running `serve`'s, or a private one.
+
+Nothing here imports Prefect, so a command reads its input while the private server starts in another process.
+"""
+
+from __future__ import annotations
+
+import os
+import secrets
+import socket
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from http.client import HTTPConnection, HTTPException
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from hypertaxa.errors import HypertaxaError, InputError
+from storage import workspace
+
+LOOPBACK = "127.0.0.1"
+SERVE_LOCK = "serve"
+START_SECONDS = 300
+STOP_SECONDS = 10
+
+NO_TELEMETRY = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+}
+# Prefect starts children with `python -m`, where a user's tasks.py in the working folder would shadow our package.
+SAFE_PATH = {"PYTHONSAFEPATH": "1"}
+
+Wait = Callable[[], None]
+
+
+@contextmanager
+def prefect_api(*, ui_port: int | None = None) -> Iterator[Wait]:
+    """Point this process and its children at a Prefect API. Yields `wait()`, which blocks until that API answers.
+
+    With `ui_port`, the private server also has the UI and the scheduler, and other commands find and use it.
+    """
+    with ExitStack() as stack:
+        if url := os.environ.get("PREFECT_API_URL"):
+            settings, wait = _outside_settings(url), _check_outside_server
+        elif ui_port is None and (url := served_url()):
+            settings, wait = _private_settings(url), lambda: _await_health(url)
+        else:
+            url = stack.enter_context(_private_server(ui_port))
+            settings, wait = _private_settings(url), lambda: _await_health(url)
+            if ui_port is None:
+                settings["PREFECT_UI_URL"] = ""  # Or each run would log a link to a UI that is not there.
+        stack.enter_context(_environment(NO_TELEMETRY | SAFE_PATH | settings))
+        stack.callback(_send_pending_records)
+        yield cache(wait)
+
+
+def served_url() -> str | None:
+    """The API of this workspace's running `serve`. A dead one's port may be anyone's, so its lock must be held."""
+    path = state_folder() / "url"
+    return path.read_text() if path.exists() and workspace.is_locked(SERVE_LOCK) else None
+
+
+def state_folder() -> Path:
+    return workspace.folder("prefect", mode=0o700)
+
+
+def password_file() -> Path:
+    """The file that holds `user:password` for this workspace's servers. Only its owner can read it."""
+    path = state_folder() / "password"
+    with workspace.lock("password"):
+        if not path.exists():
+            workspace.write_text(path, f"admin:{secrets.token_urlsafe(24)}\n", mode=0o600)
+    return path
+
+
+def _private_settings(url: str) -> dict[str, str]:
+    no_proxy = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), LOOPBACK]))
+    return {
+        "PREFECT_HOME": str(state_folder()),
+        "PREFECT_API_URL": url,
+        "PREFECT_API_AUTH_STRING": password_file().read_text().strip(),
+        "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
+        "PREFECT_CLIENT_CSRF_SUPPORT_ENABLED": "false",
+        "NO_PROXY": no_proxy,
+        "no_proxy": no_proxy,
+    }
+
+
+def _outside_settings(url: str) -> dict[str, str]:
+    """Prefect logs its URL, so a password in it moves to the setting that is kept secret."""
+    parts = urlsplit(url)
+    credentials, _, host = parts.netloc.rpartition("@")
+    settings = {
+        "PREFECT_HOME": os.environ.get("PREFECT_HOME") or str(state_folder()),
+        "PREFECT_API_URL": parts._replace(netloc=host).geturl(),
+    }
+    return settings | ({"PREFECT_API_AUTH_STRING": unquote(credentials)} if credentials else {})
+
+
+def _check_outside_server() -> None:
+    import httpx
+    from prefect.client.orchestration import get_client
+    from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
+
+    where = f"PREFECT_API_URL is {os.environ['PREFECT_API_URL']}"
+    try:
+        with temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 1}), get_client(sync_client=True) as client:
+            client.hello().json()
+    except httpx.HTTPStatusError as error:
+        status = error.response.status_code
+        remedy = "Set PREFECT_API_AUTH_STRING to its user:password." if status == 401 else "Does it end in /api?"
+        raise InputError(f"{where}, and that server answers {status}. {remedy}") from error
+    except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
+        raise InputError(
+            f"{where}, but no Prefect API answers there ({error}). Start that server, or unset the variable."
+        ) from error
+
+
+@contextmanager
+def _environment(settings: Mapping[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in settings}
+    os.environ.update(settings)
+    try:
+        with ExitStack() as stack:
+            if "prefect.context" in sys.modules:  # Prefect read the environment when it was imported.
+                from prefect.context import SettingsContext, get_settings_context
+                from prefect.settings import Settings
+
+                stack.enter_context(SettingsContext(profile=get_settings_context().profile, settings=Settings()))
+            yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+def _send_pending_records() -> None:
+    """Logs and task states travel in the background, and must arrive before the server stops."""
+    if "prefect.flow_engine" in sys.modules:
+        from prefect.events.worker import EventsWorker
+        from prefect.logging.handlers import APILogWorker
+
+        APILogWorker.drain_all(timeout=STOP_SECONDS)
+        EventsWorker.drain_all(timeout=STOP_SECONDS)
+
+
+@contextmanager
+def _private_server(ui_port: int | None) -> Iterator[str]:
+    """Bind the port here and hand it over: the URL is known at once, and early requests wait in the socket's queue."""
+    with ExitStack() as stack:
+        if ui_port is not None:
+            _claim_workspace(stack)
+        with _listen(ui_port or 0) as listener, _log_file().open("a") as log:
+            origin = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
+            arguments = [str(listener.fileno()), str(os.getpid()), "api" if ui_port is None else "ui"]
+            process = subprocess.Popen(
+                [sys.executable, "-m", "flows.prefect_process", *arguments],
+                env=_server_environment(origin),
+                cwd=state_folder(),
+                pass_fds=[listener.fileno()],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,  # After Ctrl-C it must live long enough to record how the run ended.
+            )
+        stack.callback(_stop, process)
+        if ui_port is not None:
+            workspace.write_text(state_folder() / "url", f"{origin}/api")
+            stack.callback((state_folder() / "url").unlink, missing_ok=True)
+        yield f"{origin}/api"
+
+
+def _claim_workspace(stack: ExitStack) -> None:
+    try:
+        stack.enter_context(workspace.lock(SERVE_LOCK).acquire(timeout=1))
+    except TimeoutError:
+        raise InputError(
+            f"`hypertaxa serve` is already running on {workspace.home()}. Stop it, or set another HYPERTAXA_HOME."
+        ) from None
+    (state_folder() / "url").unlink(missing_ok=True)
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((LOOPBACK, port))
+    except OSError as error:
+        reason = os.strerror(error.errno or 0)
+        raise InputError(f"Cannot listen on {LOOPBACK}:{port}: {reason}. Choose another --port.") from error
+
+
+def _log_file() -> Path:
+    return state_folder() / "server.log"
+
+
+def _server_environment(origin: str) -> dict[str, str]:
+    # Settings meant for the user's own Prefect server, such as its database, must not reach this one.
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
+    private = {
+        "HYPERTAXA_HOME": str(workspace.home()),
+        "PREFECT_HOME": str(state_folder()),
+        "PREFECT_SERVER_API_AUTH_STRING": password_file().read_text().strip(),
+        "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": origin,
+        "PREFECT_SERVER_UI_API_URL": "/api",  # Relative, so that the UI also works through an SSH tunnel.
+        "PREFECT_SERVER_UI_STATIC_DIRECTORY": str(state_folder() / "ui"),
+        "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+        "PREFECT_SERVER_CONCURRENCY_LEASE_STORAGE": "prefect.server.concurrency.lease_storage.filesystem",
+        "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",  # The process migrates by itself, under a lock.
+        "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+        "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+    }
+    return inherited | NO_TELEMETRY | SAFE_PATH | private
+
+
+def _await_health(url: str) -> None:
+    connection = HTTPConnection(urlsplit(url).netloc, timeout=START_SECONDS)
+    try:
+        connection.request("GET", "/api/health")
+        connection.getresponse().read()
+    except (OSError, HTTPException) as error:
+        last_lines = "\n".join(_log_file().read_text(errors="replace").splitlines()[-3:])
+        raise HypertaxaError(f"The Prefect server did not start. {_log_file()} ends:\n{last_lines}") from error
+    finally:
+        connection.close()
+
+
+def _stop(process: subprocess.Popen[bytes]) -> None:
+    process.terminate()
+    try:
+        process.wait(STOP_SECONDS)
+    except subprocess.TimeoutExpired:
+        process.kill()
+        process.wait()

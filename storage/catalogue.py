@@ -1,0 +1,133 @@
+"""Which snapshots there are, what they are called, and which of them pruning must spare."""
+
+from __future__ import annotations
+
+import json
+import re
+import time
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from hypertaxa.errors import InputError, listed
+from storage import workspace
+
+FOLDER = "snapshots"
+FORMAT_VERSION = 1
+CURRENT = "kegg"
+MAP_ONLY = "kegg-map"
+SECONDS_UNTIL_ABANDONED = 3600
+
+
+@dataclass(frozen=True)
+class Pointer:
+    """What a name stands for, and what it stood for before its content last changed."""
+
+    snapshot: str
+    previous: str | None = None
+
+
+def path(snapshot: str) -> Path:
+    return _folder() / f"{snapshot}.duckdb"
+
+
+def ids() -> list[str]:
+    """Every stored snapshot, oldest first."""
+    return [file.stem for file in sorted(_folder().glob("*.duckdb"), key=lambda file: file.stat().st_mtime)]
+
+
+def names() -> dict[str, Pointer]:
+    return {file.stem: Pointer(**_read(file)) for file in sorted(_folder().glob("*.json"))}
+
+
+def is_reference(text: str) -> bool:
+    """Whether a command's input means a stored cohort: `kegg`, `kegg@SNAPSHOT` or the name of a part."""
+    return text == CURRENT or text.startswith(f"{CURRENT}@") or (text.startswith(f"{CURRENT}-") and text in names())
+
+
+def resolve(reference: str) -> str:
+    """The id that a name, an id or the start of an id stands for, with or without `kegg@` before it."""
+    wanted = reference.removeprefix(f"{CURRENT}@").lower()
+    if re.fullmatch(r"[0-9a-f]{4,}", wanted):
+        matches = [file.stem for file in _folder().glob(f"{wanted}*.duckdb")]
+        if len(matches) == 1:
+            return matches[0]
+        if matches:
+            raise InputError(f"{reference} could be any of {listed(sorted(matches))}. Give more of the id.")
+    known = names()
+    if wanted in known:
+        return known[wanted].snapshot
+    if wanted == CURRENT:
+        parts = [name for name in known if name != MAP_ONLY]
+        others = f" These parts are stored: {listed(parts)}." if parts else ""
+        raise InputError(f"There is no KEGG snapshot in {workspace.home()} yet. Run `hypertaxa refresh`.{others}")
+    raise InputError(f"{reference} is not stored in {workspace.home()}. `hypertaxa snapshots` lists what is.")
+
+
+def map_reference() -> str | None:
+    """Whose map serves KO input: the current snapshot's, else that of `refresh --map-only`, else a part's."""
+    known = names()
+    return next((name for name in (CURRENT, MAP_ONLY, *known) if name in known), None)
+
+
+def changing() -> FileLock:
+    """Hold this from storing a snapshot until it has a name or a pin, so that no pruning comes between."""
+    return workspace.lock("snapshots")
+
+
+def point(name: str, snapshot: str) -> None:
+    old = names().get(name)
+    if old is None or old.snapshot != snapshot:
+        _write(workspace.folder(FOLDER) / f"{name}.json", asdict(Pointer(snapshot, old.snapshot if old else None)))
+
+
+def pin(holder: str, snapshots: Iterable[str]) -> None:
+    """Record all the snapshots that `holder`, a folder of published studies, still uses."""
+    _write(workspace.folder(f"{FOLDER}/pins") / f"{holder}.json", {"snapshots": sorted(set(snapshots))})
+
+
+def pinned() -> set[str]:
+    return {snapshot for file in _folder().glob("pins/*.json") for snapshot in _read(file)["snapshots"]}
+
+
+def unused() -> list[str]:
+    """The snapshots that have no name and that no published study uses, oldest first."""
+    spared = pinned() | {pointer.snapshot for pointer in names().values()}
+    return [snapshot for snapshot in ids() if snapshot not in spared]
+
+
+def forget(name: str) -> None:
+    (_folder() / f"{name}.json").unlink()
+
+
+def prune(candidates: Iterable[str]) -> list[str]:
+    """Delete those of `candidates` that are unused, and return them."""
+    with changing():
+        wanted = set(candidates)
+        removed = [snapshot for snapshot in unused() if snapshot in wanted]
+        for snapshot in removed:
+            path(snapshot).unlink()
+        for leftover in _folder().glob(".*.partial*"):  # Of a process that was killed while it wrote.
+            if time.time() - leftover.stat().st_mtime > SECONDS_UNTIL_ABANDONED:
+                leftover.unlink()
+    return removed
+
+
+def _folder() -> Path:
+    return workspace.home() / FOLDER
+
+
+def _write(file: Path, record: dict) -> None:
+    workspace.write_text(file, json.dumps({"format_version": FORMAT_VERSION} | record) + "\n")
+
+
+def _read(file: Path) -> dict:
+    try:
+        record = json.loads(file.read_bytes())
+        if record.pop("format_version") == FORMAT_VERSION:
+            return record
+    except (ValueError, KeyError):
+        pass
+    raise InputError(f"{file} is damaged, or from another version of hypertaxa. Delete it, and refresh again.")
