@@ -1,0 +1,18 @@
+"""The report and the result files of a study.
+
+`survey` and `views` reduce a method's distance matrix to small tables. Those, with the evaluation, make a `Study`,
+and each function of `OUTPUTS` turns a study into files, independently of the others.
+"""
+
+from collections.abc import Callable
+
+from hypertaxa.report.files import text_files, write_square_tsv
+from hypertaxa.report.page import report_page
+from hypertaxa.report.ranking import featured_methods
+from hypertaxa.report.study import Study
+from hypertaxa.report.summaries import survey, views
+
+__all__ = ["OUTPUTS", "VERSION", "Study", "featured_methods", "survey", "views", "write_square_tsv"]
+
+VERSION = 1  # Raise it when a table or a file changes, so that stored ones are made again.
+OUTPUTS: tuple[Callable[[Study], dict[str, bytes]], ...] = (report_page, text_files)

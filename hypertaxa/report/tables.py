@@ -1,0 +1,76 @@
+"""Every table behind the report, in long form."""
+
+import numpy as np
+import pandas as pd
+
+from hypertaxa.cohort import Cohort
+from hypertaxa.report import ranking
+from hypertaxa.report.study import Study, Tables
+from hypertaxa.report.summaries import heat_map_bins
+
+_WITH_BASELINE = ("scores", "curves", "resamples")
+_OF_METHODS = ("clusters", "purity", "linkage", "cost", "training")
+_OF_FEATURED_METHODS = ("neighbours", "references", "misplaced", "umap", "heat_map")
+
+
+def all_tables(study: Study) -> Tables:
+    cohort = study.cohort
+    tables = {name: study.stacked(name, baseline=True) for name in _WITH_BASELINE}
+    tables |= {name: study.stacked(name) for name in (*_OF_METHODS, *_OF_FEATURED_METHODS)}
+    # REFERENCES is a reserved word of SQL.
+    tables["nearest_references"] = tables.pop("references")
+    agreement = ranking.agreement(study).rename_axis("method").reset_index()
+    return tables | {
+        "organisms": organisms(cohort),
+        "taxonomy": taxonomy(cohort),
+        "classes": classes(cohort),
+        "leaderboard": ranking.leaderboard(study),
+        "comparisons": ranking.comparisons(study),
+        "agreement": agreement.melt("method", var_name="other", value_name="spearman"),
+        "composition": composition(study),
+        "markers": described_markers(study),
+    }
+
+
+def organisms(cohort: Cohort) -> pd.DataFrame:
+    return pd.DataFrame(
+        {
+            "organism": cohort.organisms,
+            "name": [cohort.names.get(organism) for organism in cohort.organisms],
+            "hyperedges": cohort.hyperedge_counts,
+            "marked": cohort.taxonomy.index.isin(cohort.origin.marked),
+            "heat_map_bin": heat_map_bins(cohort),
+        }
+    )
+
+
+def taxonomy(cohort: Cohort) -> pd.DataFrame:
+    """A row per organism and level at which it has a class."""
+    levels = np.array(cohort.taxonomy.columns, object)
+    columns, rows = np.nonzero(cohort.taxonomy.notna().to_numpy(bool).T)
+    labels = cohort.taxonomy.to_numpy(object)[rows, columns]
+    return pd.DataFrame({"organism": cohort.taxonomy.index[rows], "level": levels[columns], "class": labels})
+
+
+def classes(cohort: Cohort) -> pd.DataFrame:
+    """Each class with its size and its members' hyperedge counts. Within a level, the largest comes first."""
+    members = taxonomy(cohort)
+    members["count"] = cohort.hyperedge_counts[cohort.taxonomy.index.get_indexer(members.organism)]
+    groups = members.groupby(["level", "class"])["count"]
+    table = groups.agg(organisms="size", min_hyperedges="min", median_hyperedges="median", max_hyperedges="max")
+    table = table.reset_index().assign(depth=lambda rows: cohort.taxonomy.columns.get_indexer(rows.level))
+    return table.sort_values(["depth", "organisms"], ascending=[True, False]).drop(columns="depth")
+
+
+def composition(study: Study) -> pd.DataFrame:
+    """How many organisms of each class each cluster holds."""
+    groups = study.stacked("clusters").groupby(["method", "level", "cluster", "class"], dropna=False, sort=False)
+    table = groups.size().reset_index(name="organisms")
+    return table.astype({"class": object})
+
+
+def described_markers(study: Study) -> pd.DataFrame:
+    """The markers of the featured methods, with what the cohort knows of each hyperedge."""
+    markers = study.stacked("markers").reindex(columns=["method", "level", "cluster", "hyperedge", "inside", "outside"])
+    known = study.cohort.annotations.reindex(index=markers.hyperedge, columns=["reactions", "description", "pathways"])
+    return markers.join(known.astype(object).reset_index(drop=True))

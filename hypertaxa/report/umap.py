@@ -1,0 +1,104 @@
+"""UMAP, from exact nearest neighbours.
+
+umap-learn compiles for many seconds in each process that imports it. These kernels are compiled once, and cached.
+"""
+
+import math
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+N_NEIGHBOURS = 15  # Counting the organism itself, as umap-learn does.
+MIN_DIST = 0.2
+# Similarity in the plane is 1 / (1 + a·d²ᵇ). This MIN_DIST gives b = 1.00, which spares a power in every step.
+_A = 1.262
+_NEGATIVE_SAMPLES = 5
+
+
+def fuzzy_graph(neighbours: NDArray[np.int32], distances: NDArray[np.float32]) -> csr_array:
+    """The symmetric edge weights. Both arguments are organisms × others, nearest first."""
+    n, k = neighbours.shape
+    weights = _memberships(distances.astype(np.float64))
+    directed = csr_array((weights.ravel(), neighbours.ravel(), np.arange(n + 1) * k), shape=(n, n))
+    return csr_array(directed + directed.T - directed * directed.T)
+
+
+def layout(graph: csr_array, start: NDArray[np.float64], seed: int) -> NDArray[np.float32]:
+    """Positions in the plane, from rough ones."""
+    generator = np.random.default_rng(seed)
+    positions = 10 * (start - start.min(axis=0)) / (np.ptp(start, axis=0).max() or 1)
+    # Identical organisms start at one point, where no force could part them.
+    positions += generator.normal(scale=1e-2, size=positions.shape)
+    epochs = 500 if len(start) <= 10_000 else 200
+    edges = graph.tocoo()
+    heads, tails = (ends.astype(np.int64) for ends in edges.coords)
+    state = generator.integers(1, 2**63, dtype=np.uint64)
+    _descend(positions, heads, tails, edges.data / edges.data.max(), epochs, state)
+    return positions.astype(np.float32)
+
+
+def principal_coordinates(to_pivots: NDArray[np.float32]) -> NDArray[np.float64]:
+    """Two rough coordinates, from each organism's distances to a few (pivot MDS)."""
+    squares = to_pivots.astype(np.float64) ** 2
+    squares -= squares.mean(axis=0)
+    squares -= squares.mean(axis=1, keepdims=True)
+    axes, lengths, _ = np.linalg.svd(squares, full_matrices=False)
+    coordinates = axes[:, :2] * np.sqrt(lengths[:2])
+    # The descent is chaotic: fix the signs, and round off what differs between one BLAS and another.
+    coordinates *= np.sign(coordinates[np.abs(coordinates).argmax(axis=0), [0, 1]])
+    return np.round(coordinates / (np.abs(coordinates).max() or 1), 4)
+
+
+@njit(cache=True, nogil=True)
+def _memberships(distances: NDArray[np.float64]) -> NDArray[np.float64]:
+    """exp(−(d − nearest) / σ), with each row's σ found by bisection so that it sums to log₂ of the neighbours."""
+    n, k = distances.shape
+    weights, target = np.ones((n, k)), math.log2(k + 1)
+    for row in range(n):
+        nearest, total = 0.0, 0.0
+        for distance in distances[row]:
+            nearest = nearest if nearest > 0 else distance
+            total += distance
+        if nearest == 0:
+            continue
+        low, high = 1e-3 * total / (k + 1), 1e3 * total
+        for _ in range(32):
+            width, mass = math.sqrt(low * high), 0.0
+            for column in range(k):
+                weights[row, column] = math.exp(-max(distances[row, column] - nearest, 0.0) / width)
+                mass += weights[row, column]
+            low, high = (low, width) if mass > target else (width, high)
+    return weights
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _descend(
+    positions: NDArray[np.float64], heads: NDArray, tails: NDArray, rates: NDArray, epochs: int, state: np.uint64
+) -> None:
+    """Pull an edge's ends together as often as its weight says, and each time push its head from random points."""
+    n, credit = np.uint64(len(positions)), np.zeros(len(rates))
+    for epoch in range(epochs):
+        step = 1 - epoch / epochs
+        for edge in range(len(rates)):
+            credit[edge] += rates[edge]
+            if credit[edge] < 1:
+                continue
+            credit[edge] -= 1
+            head, tail = heads[edge], tails[edge]
+            dx, dy = positions[head, 0] - positions[tail, 0], positions[head, 1] - positions[tail, 1]
+            pull = step * 2 * _A / (1 + _A * (dx * dx + dy * dy))
+            positions[tail, 0] += pull * dx
+            positions[tail, 1] += pull * dy
+            x, y = positions[head, 0] - pull * dx, positions[head, 1] - pull * dy
+            moved_x, moved_y = 0.0, 0.0
+            for _ in range(_NEGATIVE_SAMPLES):
+                state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+                other = ((state >> np.uint64(32)) * n) >> np.uint64(32)
+                dx, dy = x - positions[other, 0], y - positions[other, 1]
+                square = dx * dx + dy * dy
+                push = 0.0 if other == head else 2 / ((0.001 + square) * (1 + _A * square))
+                moved_x += min(max(push * dx, -4.0), 4.0)
+                moved_y += min(max(push * dy, -4.0), 4.0)
+            positions[head, 0], positions[head, 1] = x + step * moved_x, y + step * moved_y
