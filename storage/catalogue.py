@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
@@ -66,6 +67,15 @@ def resolve(reference: str) -> str:
     raise InputError(f"{reference} is not stored in {workspace.home()}. `hypertaxa snapshots` lists what is.")
 
 
+def previous(name: str) -> str:
+    """The snapshot that a name stood for before its content last changed."""
+    resolve(name)
+    pointer = names().get(name)
+    if pointer is None or pointer.previous is None or not path(pointer.previous).exists():
+        raise InputError(f"No earlier snapshot of {name} is stored. Give two that `hypertaxa snapshots` lists.")
+    return pointer.previous
+
+
 def map_reference() -> str | None:
     """Whose map serves KO input: the current snapshot's, else that of `refresh --map-only`, else a part's."""
     known = names()
@@ -98,21 +108,27 @@ def unused() -> list[str]:
     return [snapshot for snapshot in ids() if snapshot not in spared]
 
 
-def forget(name: str) -> None:
-    (_folder() / f"{name}.json").unlink()
+def removable(references: Iterable[str]) -> list[str]:
+    """The ids of snapshots that a user has asked to delete, oldest first. Those that must stay are refused."""
+    wanted = {resolve(reference) for reference in references}
+    if (current := names().get(CURRENT)) and current.snapshot in wanted:
+        raise InputError(f"{current.snapshot} is the current snapshot, which is never pruned.")
+    if used := wanted & pinned():
+        raise InputError(f"A published study that keeps its distances uses {listed(sorted(used))}, so it must stay.")
+    return [snapshot for snapshot in ids() if snapshot in wanted]
 
 
-def prune(candidates: Iterable[str]) -> list[str]:
-    """Delete those of `candidates` that are unused, and return them."""
-    with changing():
-        wanted = set(candidates)
-        removed = [snapshot for snapshot in unused() if snapshot in wanted]
-        for snapshot in removed:
-            path(snapshot).unlink()
-        for leftover in _folder().glob(".*.partial*"):  # Of a process that was killed while it wrote.
+def remove(snapshots: Collection[str]) -> None:
+    """Delete snapshots and their names. The caller holds `changing()`."""
+    for name, pointer in names().items():
+        if pointer.snapshot in snapshots:
+            (_folder() / f"{name}.json").unlink()
+    for snapshot in snapshots:
+        path(snapshot).unlink()
+    for leftover in _folder().glob(".*.partial*"):  # Of a process that was killed while it wrote.
+        with suppress(FileNotFoundError):
             if time.time() - leftover.stat().st_mtime > SECONDS_UNTIL_ABANDONED:
                 leftover.unlink()
-    return removed
 
 
 def _folder() -> Path:

@@ -27,11 +27,12 @@ from storage.snapshot_tables import ReadTable, Tables
 
 FORMAT_VERSION = "1"
 ID_LENGTH = 12
+LISTED = ["snapshot", "name", "kind", "created", "organisms", "hyperedges", "pairs", "published", "megabytes", "path"]
 
 _CONFIG: dict = {
     "autoinstall_known_extensions": False,
     "storage_compatibility_version": "v1.4.0",  # So that a notebook with DuckDB 1.4 opens the files too.
-    "default_block_size": 2**14,  # Each table takes at least one block.
+    "default_block_size": 2**16,  # Each table takes at least one block.
 }
 
 
@@ -77,6 +78,24 @@ def load_annotations(reference: str) -> pd.DataFrame:
 def provenance(reference: str) -> dict[str, str]:
     with _reading(catalogue.resolve(reference)) as read:
         return _provenance(read)
+
+
+def listing() -> pd.DataFrame:
+    """A row for each snapshot, oldest first. One that cannot be read is listed too, so that it can be pruned."""
+    names, pinned = catalogue.names(), catalogue.pinned()
+    rows = [
+        {"kind": "unreadable"}
+        | _provenance_if_sound(snapshot)
+        | {
+            "snapshot": snapshot,
+            "name": " ".join(name for name, pointer in names.items() if pointer.snapshot == snapshot),
+            "published": "yes" if snapshot in pinned else "no",
+            "megabytes": round(catalogue.path(snapshot).stat().st_size / 1e6, 1),
+            "path": str(catalogue.path(snapshot)),
+        }
+        for snapshot in catalogue.ids()
+    ]
+    return pd.DataFrame(rows, columns=LISTED)
 
 
 def _provenance(read: ReadTable) -> dict[str, str]:

@@ -1,3 +1,130 @@
+"""The commands that keep KEGG: refresh, snapshots and serve."""
+
+import re
+import sys
+from typing import Annotated
+
 import typer
 
+from hypertaxa.errors import InputError
+from hypertaxa.kegg.service import DEFAULT_URL, PERMITTED_RATE, TERMS, URL_VARIABLE
+
 app = typer.Typer()
+snapshots_app = typer.Typer(rich_markup_mode=None)
+app.add_typer(snapshots_app, name="snapshots")
+
+KeggUrl = Annotated[str, typer.Option(metavar="URL", envvar=URL_VARIABLE, help="KEGG's API, or a licensed mirror.")]
+Rate = Annotated[
+    int, typer.Option(metavar="N", min=0, max=10_000, help="Requests a second. A mirror may allow more; 0 is no limit.")
+]
+Organisms = Annotated[
+    list[str] | None, typer.Option(metavar="CODES", help="Take only these organisms, such as eco,hsa.")
+]
+Sample = Annotated[
+    int | None, typer.Option(metavar="N", min=1, help="Take only N organisms, spread across the taxonomy.")
+]
+
+
+def _split(values: list[str] | None, option: str) -> list[str]:
+    words = re.findall(r"[^,;\s]+", ",".join(values or []))
+    if values and not words:
+        raise InputError(f"{option} is empty. Give names separated by commas, or leave it out.")
+    return words
+
+
+@app.command(epilog=TERMS)
+def refresh(
+    kegg_url: KeggUrl = DEFAULT_URL,
+    rate: Rate = PERMITTED_RATE,
+    organisms: Organisms = None,
+    sample: Sample = None,
+    map_only: Annotated[bool, typer.Option("--map-only", help="Take only the map, for your own KO files.")] = False,
+    allow_shrink: Annotated[
+        bool, typer.Option("--allow-shrink", help="Accept a cohort much smaller than the last one.")
+    ] = False,
+) -> None:
+    """Read KEGG into a new snapshot.
+
+    All of KEGG becomes the cohort `kegg`. A part is stored under its own name, and leaves `kegg` alone.
+    """
+    from flows.kegg_options import RefreshOptions
+    from flows.prefect_server import prefect_api
+
+    options = RefreshOptions.from_command(
+        kegg_url,
+        rate=rate,
+        organisms=_split(organisms, "--organisms"),
+        sample=sample,
+        map_only=map_only,
+        allow_shrink=allow_shrink,
+    )
+    with prefect_api() as wait:
+        from flows.logs import show_only_our_messages
+        from flows.refresh import refresh as refresh_flow
+
+        show_only_our_messages()
+        wait()
+        print("\n".join(refresh_flow(options).summary))
+
+
+@snapshots_app.callback(invoke_without_command=True)
+def snapshots(context: typer.Context) -> None:
+    """List, diff and prune the stored snapshots."""
+    if context.invoked_subcommand is None:
+        list_snapshots()
+
+
+@snapshots_app.command("list")
+def list_snapshots() -> None:
+    """Print a TSV row for each snapshot, oldest first. This is the default."""
+    from hypertaxa.spreadsheet import tsv
+    from storage.snapshots import listing
+
+    table = listing()
+    sys.stdout.write(tsv(table))
+    if table.empty:
+        typer.echo("No snapshot is stored yet. `hypertaxa refresh` makes one.", err=True)
+
+
+@snapshots_app.command()
+def diff(
+    old: Annotated[str | None, typer.Argument(help="An id or a name. Default: what `kegg` was before.")] = None,
+    new: Annotated[str, typer.Argument(help="An id or a name.")] = "kegg",
+    hyperedges: Annotated[
+        bool, typer.Option("--hyperedges", help="Print each hyperedge that an organism gained or lost.")
+    ] = False,
+) -> None:
+    """Print as TSV the organisms that were added, withdrawn or reclassified, or that gained or lost hyperedges."""
+    from hypertaxa.kegg.changes import compare
+    from hypertaxa.spreadsheet import tsv
+    from storage import catalogue
+    from storage.snapshots import load_cohort
+
+    before, after = load_cohort(old or catalogue.previous(new)), load_cohort(new)
+    changes = compare(before, after)
+    typer.echo("\n".join([f"From {before.origin.snapshot} to {after.origin.snapshot}", *changes.summary()]), err=True)
+    sys.stdout.write(tsv(changes.pairs if hyperedges else changes.organisms))
+
+
+@snapshots_app.command()
+def prune(
+    chosen: Annotated[
+        list[str] | None, typer.Argument(metavar="[SNAPSHOT]...", help="Only these ids, or names of parts.")
+    ] = None,
+    keep: Annotated[int, typer.Option(metavar="N", min=0, help="Also spare the N newest of the others.")] = 0,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what would go, and delete nothing.")] = False,
+) -> None:
+    """Delete old snapshots, and print their ids. KEGG cannot give them again.
+
+    The current snapshot stays. So do the parts, unless you name them, and the snapshots of the studies whose
+    distances `serve` keeps.
+    """
+    from storage import catalogue
+
+    with catalogue.changing():
+        doomed = catalogue.removable(chosen) if chosen else catalogue.unused()
+        doomed = doomed[: max(0, len(doomed) - keep)]
+        if not dry_run:
+            catalogue.remove(doomed)
+    sys.stdout.writelines(f"{snapshot}\n" for snapshot in doomed)
+    typer.echo(f"{'Would delete' if dry_run else 'Deleted'}: {len(doomed):,}.", err=True)

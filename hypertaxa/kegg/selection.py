@@ -1,0 +1,77 @@
+"""Which organisms a refresh takes, and the name that the result is stored under."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from hypertaxa.errors import InputError, listed
+
+MOST_CODES_IN_A_NAME = 5
+
+Lineages = Mapping[str, Sequence[str | None]]
+
+
+@dataclass(frozen=True)
+class Selection:
+    """All of KEGG, unless one field says otherwise."""
+
+    organisms: tuple[str, ...] = ()
+    sample: int | None = None
+    map_only: bool = False
+
+    def __post_init__(self) -> None:
+        if bool(self.organisms) + (self.sample is not None) + self.map_only > 1:
+            raise InputError("Give only one of --organisms, --sample and --map-only.")
+        object.__setattr__(self, "organisms", tuple(sorted({code.lower() for code in self.organisms})))
+
+    @property
+    def name(self) -> str:
+        if self.map_only:
+            return "kegg-map"
+        if self.sample is not None:
+            return f"kegg-sample-{self.sample}"
+        if not self.organisms:
+            return "kegg"
+        # KEGG has an organism called `map`.
+        if len(self.organisms) > MOST_CODES_IN_A_NAME or self.organisms == ("map",):
+            return f"kegg-part-{_hash(' '.join(self.organisms))[:8]}"
+        return "-".join(("kegg", *self.organisms))
+
+    def choose(self, known: Iterable[str], lineages: Lineages) -> list[str]:
+        """The chosen organisms, sorted."""
+        codes = set(known)
+        if unknown := [code for code in self.organisms if code not in codes]:
+            raise InputError(
+                f"KEGG has no organism {listed(unknown)}. --organisms takes KEGG's codes, such as eco,hsa."
+            )
+        if self.sample is not None:
+            return sorted([*spread(codes & lineages.keys(), lineages), *sorted(codes - lineages.keys())][: self.sample])
+        return sorted(self.organisms or codes)
+
+
+def spread(organisms: Iterable[str], lineages: Lineages, depth: int = 0) -> list[str]:
+    """Order organisms so that any first few are spread across the taxonomy.
+
+    Sister classes each give one organism, and then give in proportion to the square root of their sizes. So the
+    small kingdoms appear, and the large ones still weigh more.
+    """
+    members = sorted(organisms, key=_hash)
+    if not members or depth == len(lineages[members[0]]):
+        return members
+    classes = defaultdict(list)
+    for organism in members:
+        classes[lineages[organism][depth]].append(organism)
+    turns = [
+        (position / math.sqrt(len(sisters)), -len(sisters), _hash(organism), organism)
+        for sisters in classes.values()
+        for position, organism in enumerate(spread(sisters, lineages, depth + 1))
+    ]
+    return [organism for *_, organism in sorted(turns)]
+
+
+def _hash(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
