@@ -20,5 +20,6 @@ class Matrix(Protocol):
 
 def row_blocks(matrix: Matrix, *, upper: bool = False) -> Iterator[tuple[int, NDArray[np.float32]]]:
     """Yield (first row, block). With `upper`, a block's columns start at its first row."""
-    for start in range(0, matrix.shape[0], BLOCK_ROWS):
-        yield start, np.ascontiguousarray(matrix[start : start + BLOCK_ROWS, start if upper else 0 :], np.float32)
+    rows = getattr(matrix, "chunks", [BLOCK_ROWS])[0]  # Whole chunks, so that none is read twice.
+    for start in range(0, matrix.shape[0], rows):
+        yield start, np.ascontiguousarray(matrix[start : start + rows, start if upper else 0 :], np.float32)

@@ -1,0 +1,83 @@
+"""The registry of methods, and the library's calls that run one in this process."""
+
+import difflib
+from collections.abc import Iterable, Mapping
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from pydantic import ValidationError
+
+from hypertaxa.cohort import Arrays, Cohort
+from hypertaxa.errors import InputError, listed
+from hypertaxa.methods import bags, hyperedges
+from hypertaxa.methods.method import Features, Method, Parameters, Training
+
+TILE_SIZE = 1024
+
+METHODS: dict[str, Method] = {method.name: method for module in (bags, hyperedges) for method in module.METHODS}
+
+
+def find_method(method: str | Method) -> Method:
+    if isinstance(method, Method):
+        return method
+    name = method.strip().lower()
+    if name not in METHODS:
+        hint = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(name, METHODS, 1))
+        raise InputError(f"There is no method {method!r}.{hint} The methods are {', '.join(METHODS)}.")
+    return METHODS[name]
+
+
+def validated(method: Method, values: Mapping[str, Any]) -> Parameters:
+    """The method's parameters, with defaults for those not given."""
+    model = method.representation.parameters
+    try:
+        return model.model_validate(values)
+    except ValidationError as error:
+        faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        raise InputError(f"{method.name}: {faults}. Its parameters: {listed(model.model_fields) or 'none'}.") from None
+
+
+def blocks(organisms: int, tile_size: int = TILE_SIZE) -> list[slice]:
+    return [slice(start, min(start + tile_size, organisms)) for start in range(0, organisms, tile_size)]
+
+
+def upper_tiles(block_count: int) -> Iterable[tuple[int, int]]:
+    return combinations_with_replacement(range(block_count), 2)
+
+
+def fit(cohort: Cohort, method: str | Method, *, seed: int = 0, device: str = "auto", **parameters: Any) -> Arrays:
+    """A method's state: plain arrays, and none for a method that learns nothing."""
+    method = find_method(method)
+    settings, learn = validated(method, parameters), method.representation.fit
+    if empty := [cohort.organisms[row] for row in np.flatnonzero(cohort.hyperedge_counts == 0)]:
+        raise InputError(f"These organisms have no hyperedge, and so no distance to any other: {listed(empty)}.")
+    return learn(cohort, settings, Training(seed, device)) if learn else {}
+
+
+def distances(cohort: Cohort, method: str | Method, *, state: Arrays | None = None, **parameters: Any) -> pd.DataFrame:
+    """The square matrix of distances, labelled by organism. Keywords are those of `fit`, or its `state`."""
+    method = find_method(method)
+    state = fit(cohort, method, **parameters) if state is None else state
+    spans = blocks(len(cohort))
+    features = [method.representation.features(state, cohort.take(span)) for span in spans]
+    matrix = np.empty((len(cohort), len(cohort)), np.float32)
+    for row, column in upper_tiles(len(spans)):
+        matrix[spans[row], spans[column]] = tile = method.distances(features[row], features[column])
+        matrix[spans[column], spans[row]] = tile.T
+    return pd.DataFrame(matrix, cohort.taxonomy.index, cohort.taxonomy.index, copy=False)
+
+
+def embed(cohort: Cohort, method: str | Method, *, state: Arrays | None = None, **parameters: Any) -> pd.DataFrame:
+    """A row of features per organism. With the `state` of an earlier `fit`, it embeds new organisms."""
+    method = find_method(method)
+    if not method.has_embedding:
+        raise InputError(f"{method.name} is a kernel: it has distances and no embedding. Call distances() instead.")
+    state = fit(cohort, method, **parameters) if state is None else state
+    return embedding_table(method, method.representation.features(state, cohort), cohort)
+
+
+def embedding_table(method: Method, features: Features, organisms: Cohort) -> pd.DataFrame:
+    values, columns = method.representation.embedding(features, organisms)
+    return pd.DataFrame(values, organisms.taxonomy.index, list(columns), copy=False)

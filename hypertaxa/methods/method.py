@@ -39,6 +39,11 @@ class Training:
         pass
 
 
+def numbered_columns(features: Any, organisms: Cohort) -> tuple[NDArray[Any], Sequence[str]]:
+    """The embedding of a representation whose dimensions have no names."""
+    return features, [f"x{column}" for column in range(features.shape[1])]
+
+
 @dataclass(frozen=True)
 class Representation:
     """How organisms become features. Methods that name the same representation share its work.
@@ -51,7 +56,7 @@ class Representation:
     name: str
     features: Callable[[Arrays, Cohort], Features]
     fit: Callable[[Cohort, Any, Training], Arrays] | None = None
-    embedding: Callable[[Any, Cohort], tuple[NDArray[Any], Sequence[str]]] | None = None
+    embedding: Callable[[Any, Cohort], tuple[NDArray[Any], Sequence[str]]] = numbered_columns
     parameters: type[Parameters] = Parameters
     uses_gpu: bool = False
     version: int = 1  # Raise it when results change, so that stored ones are recomputed.
@@ -71,8 +76,3 @@ class Method:
     distances: Callable[[Any, Any], Tile]
     has_embedding: bool = True
     version: int = 1
-
-
-def numbered_columns(features: NDArray[Any], organisms: Cohort) -> tuple[NDArray[Any], Sequence[str]]:
-    """The embedding of a representation whose dimensions have no names."""
-    return features, [f"x{column}" for column in range(features.shape[1])]

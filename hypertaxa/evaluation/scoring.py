@@ -1,0 +1,128 @@
+"""Cluster one matrix at every level, and tabulate the result."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hypertaxa.evaluation.agreement import best_matches, homogeneities, overlaps
+from hypertaxa.evaluation.fidelity import Fidelity
+from hypertaxa.evaluation.levels import ALL, Level
+from hypertaxa.evaluation.matrix import Matrix, row_blocks
+from hypertaxa.evaluation.ward import Tree, ward_trees
+
+Tables = dict[str, pd.DataFrame]
+
+VERSION = 1  # Raise it when results change, so that stored ones are recomputed.
+SUBSAMPLE_SHARE = 0.8
+
+_SCORE_TYPES = {
+    "level": object,
+    "n_organisms": "Int64",
+    "n_classes": "Int64",
+    **dict.fromkeys(["homogeneity", "ami", "ari"], float),
+    "k_selected": "Int64",
+    **dict.fromkeys(["silhouette", "homogeneity_selected", "cophenetic"], float),
+}
+
+
+def score_levels(matrix: Matrix, organisms: Sequence[str], levels: Sequence[Level]) -> Tables:
+    """The tables scores, curves, clusters, purity and linkage."""
+    clustered = _clustered(levels)
+    trees = ward_trees(matrix, [level.rows for level in clustered])
+    fidelities = {
+        tree: Fidelity(tree, level.rows, max(other.window[-1] for other in clustered))
+        for level, tree in zip(clustered, trees, strict=True)
+    }
+    for start, block in row_blocks(matrix):
+        for fidelity in fidelities.values():
+            fidelity.add(start, block)
+
+    scores = {level.name: {"n_organisms": len(level.rows), "n_classes": len(level.class_names)} for level in levels}
+    del scores[ALL]["n_classes"]
+    parts = []
+    for level, tree in zip(clustered, trees, strict=True):
+        score, tables = _score_level(level, tree, fidelities[tree], np.array(organisms, object)[level.rows])
+        scores[level.name] |= score
+        parts.append(tables)
+    rows = [{"level": name, **score} for name, score in scores.items()]
+    linkage = pd.DataFrame(trees[-1].linkage, columns=["left", "right", "height", "size"])
+    return {
+        "scores": pd.DataFrame(rows, columns=list(_SCORE_TYPES)).astype(_SCORE_TYPES),
+        **{name: pd.concat([part[name] for part in parts], ignore_index=True) for name in parts[0]},
+        "linkage": linkage.astype({"left": int, "right": int, "size": int}),
+    }
+
+
+def resample(matrix: Matrix, levels: Sequence[Level], clusters: pd.DataFrame, number: int) -> Tables:
+    """Cluster one seeded subsample of each level: its homogeneity, and how each of `clusters` fares in it."""
+    draws = [
+        (level, np.sort(np.random.default_rng(number).choice(len(level.rows), size, replace=False)))
+        for level in _clustered(levels)
+        if (size := int(SUBSAMPLE_SHARE * len(level.rows))) >= 2
+    ]
+    scores, matches = [], []
+    for (level, drawn), tree in zip(
+        draws, ward_trees(matrix, [level.rows[drawn] for level, drawn in draws]), strict=True
+    ):
+        if level.scored:
+            present = len(np.unique(level.classes[drawn]))
+            scores.append((level.name, number, homogeneities(tree, level.classes[drawn], present)[present]))
+        selected = clusters["cluster"].to_numpy()[clusters["level"].to_numpy() == level.name] - 1
+        k = selected.max() + 1
+        best = best_matches(selected[drawn], tree.cut(k), k)
+        matches += [(level.name, cluster, match) for cluster, match in enumerate(best, 1)]
+    return {"resamples": _resamples(scores), "matches": pd.DataFrame(matches, columns=["level", "cluster", "match"])}
+
+
+def with_resamples(tables: Tables, resamples: Sequence[Tables]) -> Tables:
+    """Add each level's mean and standard deviation, and each cluster's stability: missing without resamples."""
+    drawn = _resamples([row for part in resamples for row in part["resamples"].itertuples(index=False)])
+    spread = drawn.groupby("level")["homogeneity"].agg(homogeneity_mean="mean", homogeneity_sd="std")
+    purity = tables["purity"].assign(stability=np.nan)
+    if resamples:
+        stability = pd.concat([part["matches"] for part in resamples]).groupby(["level", "cluster"])["match"].mean()
+        purity["stability"] = stability.reindex(pd.MultiIndex.from_frame(purity[["level", "cluster"]])).to_numpy(float)
+    return tables | {"scores": tables["scores"].join(spread, on="level"), "purity": purity, "resamples": drawn}
+
+
+def _resamples(rows: Sequence[tuple[Any, ...]]) -> pd.DataFrame:
+    types = {"level": object, "resample": int, "homogeneity": float}
+    return pd.DataFrame(rows, columns=list(types)).astype(types)
+
+
+def _clustered(levels: Sequence[Level]) -> list[Level]:
+    return [level for level in levels if level.scored or level.name == ALL]
+
+
+def _score_level(level: Level, tree: Tree, fidelity: Fidelity, organisms: Any) -> tuple[dict[str, Any], Tables]:
+    window, n_classes = level.window, len(level.class_names)
+    most = min(len(level.rows), max(window[-1], 2 * n_classes, 20))
+    silhouette = np.full(most + 1, np.nan)
+    silhouette[window] = fidelity.silhouettes()[window]
+    k = window[np.argmax(np.nan_to_num(silhouette[window]))]
+    cut, sizes = tree.cut(k), np.bincount(tree.cut(k))
+    score = {"k_selected": k, "silhouette": silhouette[k], "cophenetic": fidelity.cophenetic()}
+
+    homogeneity, classes, majority, purity = np.full(most + 1, np.nan), None, None, np.full(k, np.nan)
+    if level.scored:
+        from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
+
+        homogeneity = homogeneities(tree, level.classes, most)
+        score |= {
+            "homogeneity": homogeneity[n_classes],
+            "ami": adjusted_mutual_info_score(level.classes, tree.cut(n_classes)),
+            "ari": adjusted_rand_score(level.classes, tree.cut(n_classes)),
+            "homogeneity_selected": homogeneity[k],
+        }
+        counts = overlaps(cut, level.classes, k)
+        classes, majority = level.class_names[level.classes], level.class_names[counts.argmax(axis=1)]
+        purity = counts.max(axis=1).toarray() / sizes
+
+    tables = {
+        "curves": {"k": range(1, most + 1), "homogeneity": homogeneity[1:], "silhouette": silhouette[1:]},
+        "clusters": {"organism": organisms, "cluster": cut + 1, "class": classes},
+        "purity": {"cluster": range(1, k + 1), "size": sizes, "majority_class": majority, "purity": purity},
+    }
+    return score, {name: pd.DataFrame({"level": level.name, **columns}) for name, columns in tables.items()}

@@ -1,0 +1,73 @@
+"""Ward's tree of some of a matrix's organisms, and its cuts."""
+
+from collections.abc import Sequence
+
+import fastcluster
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from hypertaxa.evaluation.matrix import Matrix, row_blocks
+
+# Small trees share one pass over the matrix, up to this many pairs (256 MB) between them.
+SHARED_PASS_PAIRS = 32_000_000
+
+
+class Tree:
+    """A linkage in SciPy's form, laid out so that every cluster is a run of consecutive leaves.
+
+    Row s of `splits` is (start, middle, stop): the run that is cut in two to go from s + 1 clusters to s + 2.
+    """
+
+    def __init__(self, linkage: NDArray[np.float64]) -> None:
+        self.linkage = linkage
+        self.positions, self.splits = _lay_out(linkage)
+
+    def cut(self, k: int) -> NDArray[np.int64]:
+        """Each organism's cluster, numbered from 0 along the leaves."""
+        return np.searchsorted(np.sort(self.splits[: k - 1, 1]), self.positions, side="right")
+
+
+def ward_trees(matrix: Matrix, subsets: Sequence[NDArray[np.int64]]) -> list[Tree]:
+    """A tree for each increasing array of two or more rows. Equal subsets share one."""
+    waiting = list({rows.tobytes(): rows for rows in subsets}.values())
+    trees: dict[bytes, Tree] = {}
+    while waiting:
+        pairs = np.cumsum([len(rows) * (len(rows) - 1) // 2 for rows in waiting])
+        together = max(int(np.searchsorted(pairs, SHARED_PASS_PAIRS)), 1)
+        trees |= _in_one_pass(matrix, waiting[:together])
+        waiting = waiting[together:]
+    return [trees[rows.tobytes()] for rows in subsets]
+
+
+def _in_one_pass(matrix: Matrix, subsets: Sequence[NDArray[np.int64]]) -> dict[bytes, Tree]:
+    condensed = [np.empty(len(rows) * (len(rows) - 1) // 2) for rows in subsets]
+    for start, block in row_blocks(matrix, upper=True):
+        for rows, distances in zip(subsets, condensed, strict=True):
+            _condense(block, start, rows, distances)
+    return {
+        rows.tobytes(): Tree(fastcluster.linkage(distances, "ward", preserve_input=False))
+        for rows, distances in zip(subsets, condensed, strict=True)
+    }
+
+
+@njit(cache=True, nogil=True)
+def _condense(block: NDArray[np.float32], start: int, rows: NDArray[np.int64], condensed: NDArray) -> None:
+    """Copy the pairs of `rows` from a block whose rows and columns both begin at `start`."""
+    n, columns = len(rows), (rows - start).astype(np.uint64)
+    for i in range(np.searchsorted(rows, start), np.searchsorted(rows, start + len(block))):
+        line, later, target = block[columns[i]], columns[i + 1 :], condensed[i * (2 * n - i - 1) // 2 :]
+        for j in range(len(later)):
+            target[j] = line[later[j]]
+
+
+@njit(cache=True, nogil=True)
+def _lay_out(linkage: NDArray[np.float64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    n = len(linkage) + 1
+    starts, splits = np.zeros(2 * n - 1, np.int64), np.empty((n - 1, 3), np.int64)
+    for split in range(n - 1):
+        merge = n - 2 - split
+        left, right, start = int(linkage[merge, 0]), int(linkage[merge, 1]), starts[n + merge]
+        starts[left], starts[right] = start, start + (1 if left < n else int(linkage[left - n, 3]))
+        splits[split, 0], splits[split, 1], splits[split, 2] = start, starts[right], start + int(linkage[merge, 3])
+    return starts[:n], splits
