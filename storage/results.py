@@ -10,10 +10,9 @@ import pyarrow as pa
 
 from hypertaxa.report import Study
 from hypertaxa.report.tables import all_tables
+from storage.snapshots import _CONFIG as DUCKDB_CONFIG
 
 FORMAT_VERSION = 1
-# DuckDB 1.4 and later open the file, and nothing is fetched while it is written.
-_CONFIG = {"storage_compatibility_version": "v1.4.0", "autoinstall_known_extensions": "false"}
 
 
 def database_bytes(study: Study) -> bytes:
@@ -26,7 +25,7 @@ def database_bytes(study: Study) -> bytes:
     }
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "results.duckdb")
-        with duckdb.connect(path, config=dict(_CONFIG)) as database:
+        with duckdb.connect(path, config=DUCKDB_CONFIG) as database:
             database.begin()
             for name, table in tables.items():
                 database.from_arrow(_typed(table)).create(name)

@@ -6,6 +6,7 @@ and each function of `OUTPUTS` turns a study into files, independently of the ot
 
 from collections.abc import Callable
 
+from hypertaxa.report.figures import method_files, organism_files
 from hypertaxa.report.files import text_files, write_square_tsv
 from hypertaxa.report.page import report_page
 from hypertaxa.report.ranking import featured_methods
@@ -15,4 +16,4 @@ from hypertaxa.report.summaries import survey, views
 __all__ = ["OUTPUTS", "VERSION", "Study", "featured_methods", "survey", "views", "write_square_tsv"]
 
 VERSION = 1  # Raise it when a table or a file changes, so that stored ones are made again.
-OUTPUTS: tuple[Callable[[Study], dict[str, bytes]], ...] = (report_page, text_files)
+OUTPUTS: tuple[Callable[[Study], dict[str, bytes]], ...] = (organism_files, method_files, report_page, text_files)

@@ -8,10 +8,10 @@ from typing import Any
 import pandas as pd
 
 from hypertaxa.cohort import Cohort
+from hypertaxa.evaluation import Tables
+from hypertaxa.evaluation.levels import ALL
+from hypertaxa.report.colours import COLOURED_CLASSES
 
-Tables = dict[str, pd.DataFrame]
-
-ALL = "all"  # The level at which every organism is clustered.
 BASELINE = "size-only"
 
 
@@ -47,6 +47,14 @@ class Study:
     def scored_levels(self) -> list[str]:
         scored = set(self.scores.dropna(subset="homogeneity").level)
         return [level for level in self.levels if level in scored]
+
+    @cached_property
+    def opening_level(self) -> str:
+        """The level that the report opens at: the finest whose classes can each have a colour, a scored one if any."""
+        scored = self.scores.groupby("level").n_classes.max()[self.scored_levels]
+        counts = scored if len(scored) else self.cohort.taxonomy[self.levels].nunique()
+        colourful = counts[counts.between(2, COLOURED_CLASSES)]
+        return str(colourful.idxmax() if len(colourful) else scored.idxmin() if len(scored) else ALL)
 
     @property
     def featured(self) -> list[str]:

@@ -6,10 +6,10 @@ from numba import njit
 from numpy.typing import NDArray
 
 from hypertaxa.cohort import Cohort
+from hypertaxa.evaluation import Tables
 from hypertaxa.evaluation.matrix import Matrix, row_blocks
 from hypertaxa.report import umap
 from hypertaxa.report.markers import markers
-from hypertaxa.report.study import Tables
 
 NEIGHBOURS = 10
 HEAT_MAP_BINS = 320

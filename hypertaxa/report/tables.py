@@ -4,8 +4,9 @@ import numpy as np
 import pandas as pd
 
 from hypertaxa.cohort import Cohort
+from hypertaxa.evaluation import Tables
 from hypertaxa.report import ranking
-from hypertaxa.report.study import Study, Tables
+from hypertaxa.report.study import Study
 from hypertaxa.report.summaries import heat_map_bins
 
 _WITH_BASELINE = ("scores", "curves", "resamples")

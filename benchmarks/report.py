@@ -1,0 +1,122 @@
+"""What the report costs: CPU-seconds of each part, the page's size, and how soon Chromium shows it.
+
+    python -m benchmarks.report COHORT --taxonomy TAXONOMY
+    python -m benchmarks.report --simulate 8467
+    python -m benchmarks.report --simulate 200 --methods boh-jaccard,histogram-cosine --resamples 10
+
+With --umap-learn, it also lays out one matrix with umap-learn, for its time and its trustworthiness beside ours.
+"""
+
+import argparse
+import shutil
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+from hypertaxa.cohort import Cohort
+from hypertaxa.evaluation import assess
+from hypertaxa.evaluation.levels import min_class_sizes
+from hypertaxa.methods import METHODS, distances
+from hypertaxa.readers import read
+from hypertaxa.report import OUTPUTS, Study, featured_methods, survey, umap, views
+from hypertaxa.simulate import simulate
+from storage.results import database_bytes
+
+SECONDS: Counter[str] = Counter()
+
+
+@contextmanager
+def timed(part: str) -> Iterator[None]:
+    start = time.process_time()
+    yield
+    SECONDS[part] += time.process_time() - start
+
+
+def study_of(cohort: Cohort, methods: Sequence[str], resamples: int = 0) -> Study:
+    """The study that the pipeline would hand to the report, made in this process."""
+    results, matrices = {}, {}
+    for method in methods:
+        start = time.process_time()
+        matrices[method] = matrix = distances(cohort, method).to_numpy()
+        cost = pd.DataFrame({"stage": ["distances"], "seconds": time.process_time() - start, "peak_memory_mb": np.nan})
+        results[method] = assess(matrix, cohort.taxonomy, resamples=resamples) | {"cost": cost}
+        with timed("survey"):
+            results[method] |= survey(matrix, cohort)
+        featured = featured_methods({name: tables["scores"] for name, tables in results.items()})
+        matrices = {name: matrices[name] for name in featured}
+    for method, matrix in matrices.items():
+        with timed("views"):
+            results[method] |= views(matrix, cohort, results[method], 0)
+    sizes = cohort.hyperedge_counts.astype(np.float32)
+    baseline = assess(np.abs(sizes[:, None] - sizes), cohort.taxonomy, resamples=resamples)
+    provenance = {"seed": 0, "resamples": resamples, "min_class_size": min_class_sizes(cohort.taxonomy)}
+    return Study(cohort, results, baseline, provenance)
+
+
+def open_in_chromium(page_bytes: bytes) -> None:
+    from playwright.sync_api import sync_playwright
+
+    with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
+        (path := Path(folder, "report.html")).write_bytes(page_bytes)
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        start = time.perf_counter()
+        page.goto(path.as_uri(), wait_until="commit")
+        for stage, selector in ("usable", "[data-listing=leaderboard] td"), ("all drawn", "body[aria-busy=false]"):
+            page.wait_for_selector(selector)
+            print(f"{stage:<16}{time.perf_counter() - start:7.2f} s after opening")
+
+
+def beside_umap_learn(cohort: Cohort) -> None:
+    from sklearn.manifold import trustworthiness
+
+    matrix = distances(cohort, "histogram-cosine").to_numpy()
+    evaluation = assess(matrix, cohort.taxonomy[[]])
+    with timed("ours"):
+        ours = views(matrix, cohort, evaluation, 0)["umap"][["x", "y"]].to_numpy()
+    with timed("umap-learn"):
+        from umap import UMAP
+
+        model = UMAP(umap.N_NEIGHBOURS, metric="precomputed", min_dist=umap.MIN_DIST, random_state=0)
+        theirs = model.fit_transform(matrix)
+    for name, positions in ("ours", ours), ("umap-learn", theirs):
+        trust = trustworthiness(matrix, positions, n_neighbors=umap.N_NEIGHBOURS, metric="precomputed")
+        print(f"UMAP {name:<11}{SECONDS[name]:7.2f} CPU-s, trustworthiness {trust:.4f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("cohort", nargs="?")
+    source.add_argument("--simulate", type=int, metavar="ORGANISMS")
+    parser.add_argument("--taxonomy")
+    parser.add_argument("--methods", default=",".join(METHODS))
+    parser.add_argument("--resamples", type=int, default=0)
+    parser.add_argument("--umap-learn", action="store_true")
+    arguments = parser.parse_args()
+    cohort = simulate(arguments.simulate) if arguments.simulate else read(arguments.cohort, taxonomy=arguments.taxonomy)
+    study = study_of(cohort, arguments.methods.split(","), arguments.resamples)
+    files: dict[str, bytes] = {}
+    for output in OUTPUTS:
+        with timed(output.__name__):
+            files |= output(study)
+    with timed("database"):
+        database_bytes(study)
+    print(f"{len(cohort):,} organisms, {len(study.results)} methods, {len(study.featured)} of them featured")
+    for part, seconds in (*SECONDS.items(), ("total", SECONDS.total())):
+        print(f"{part:<16}{seconds:7.2f} CPU-s")
+    print(f"{'report.html':<16}{len(files['report.html']) / 1e6:7.2f} MB")
+    open_in_chromium(files["report.html"])
+    if arguments.umap_learn:
+        beside_umap_learn(cohort)
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        main()
