@@ -1,3 +1,74 @@
+"""Commands for a user's own genomes, and the options with which every command reads them."""
+
+import sys
+from typing import Annotated
+
 import typer
 
 app = typer.Typer()
+
+Inputs = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="INPUT...",
+        help="Annotations, models or tables, as files or folders; or a stored cohort: kegg, kegg@SNAPSHOT.",
+    ),
+]
+Taxonomies = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--taxonomy", metavar="FILE", help="Level columns, a GTDB-Tk summary or lineage strings. Repeat it for several."
+    ),
+]
+Map = Annotated[
+    str | None,
+    typer.Option("--map", metavar="KGML", help="KEGG's map ko01100, for KO input. [default: the snapshot's]"),
+]
+Levels = Annotated[
+    str | None,
+    typer.Option(metavar="A,B", help="The ranks or other columns of the taxonomy to use as levels. [default: all]"),
+]
+SkipEmpty = Annotated[bool, typer.Option("--skip-empty", help="Leave out genomes that have no hyperedge.")]
+GeneSeparator = Annotated[
+    str | None,
+    typer.Option(metavar="TEXT", help="A file holds several genomes, named by what gene ids have before this text."),
+]
+
+
+@app.command()
+def inspect(
+    inputs: Inputs,
+    taxonomy: Taxonomies = None,
+    kegg_map: Map = None,
+    levels: Levels = None,
+    skip_empty: SkipEmpty = False,
+    gene_separator: GeneSeparator = None,
+) -> None:
+    """Show what the inputs hold: TSV, with a row for each organism."""
+    import csv
+
+    from hypertaxa.readers import level_list
+    from hypertaxa.readers.files import as_paths
+    from hypertaxa.readers.inventory import Counts, take_inventory
+    from hypertaxa.readers.taxonomy import read_taxonomy
+    from hypertaxa.spreadsheet import safe_cell
+    from storage.sources import gather
+
+    found = gather(inputs, taxonomy=taxonomy or (), kegg_map=kegg_map, gene_separator=gene_separator)
+    rows, notes = take_inventory(found.readings, found.stored, found.kegg_map, skip_empty=skip_empty)
+    lineages = read_taxonomy(as_paths(taxonomy), [row.organism for row in rows], level_list(levels), found.stored)
+    table = [[*Counts._fields, *lineages.classes]]
+    table += [[*row, *(classes.get(row.organism) for classes in lineages.classes.values())] for row in rows]
+    _utf8_stdout()
+    csv.writer(sys.stdout, "excel-tab", lineterminator="\n").writerows(map(safe_cell, row) for row in table)
+    _tell(found.notes + notes + lineages.notes)
+
+
+def _utf8_stdout() -> None:
+    sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
+
+
+def _tell(notes: list[str]) -> None:
+    sys.stdout.flush()
+    for note in notes:
+        print(note, file=sys.stderr)

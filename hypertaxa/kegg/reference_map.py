@@ -52,6 +52,17 @@ class ReferenceMap:
     def __repr__(self) -> str:
         return f"ReferenceMap({self.name}, {len(self.elements):,} elements, {len(self.kos):,} KOs)"
 
+    @property
+    def organism(self) -> str | None:
+        """The code of the organism whose own map this is."""
+        code = self.name[:-5]
+        return None if code in ("", "ko", "ec", "rn", "map") else code
+
+    @property
+    def rule(self) -> str:
+        number = self.name[-5:]
+        return MAP_RULE if number in ("01100", "") else f"main compounds of KEGG's pathway {number}"
+
     @cached_property
     def kos(self) -> tuple[str, ...]:
         return tuple(sorted(self._elements_by_ko))
@@ -92,7 +103,7 @@ class ReferenceMap:
         pairs = np.asarray(rows, np.int32), np.asarray(columns, np.int32)
         present = csr_array((np.ones(len(pairs[0]), bool), pairs), shape=(len(organisms), len(kos)))
         held = (present @ catalysed).tocoo()
-        details = {"origin": Origin(rule=MAP_RULE), "annotations": self.annotations} | details
+        details = {"origin": Origin(rule=self.rule), "annotations": self.annotations} | details
         return Cohort.from_pairs(organisms, [element.hyperedge for element in self.elements], *held.coords, **details)
 
     @cached_property

@@ -1,0 +1,219 @@
+"""KO annotations with a row per gene or per KO: KofamScan, KOALA, eggNOG-mapper, DRAM, anvi'o, plain lists."""
+
+import re
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice, takewhile
+
+from hypertaxa.readers.files import tidy
+from hypertaxa.readers.reading import UNNAMED, Reading
+from hypertaxa.readers.table import MISSING, ORGANISM_COLUMNS, Row, Table, cell_at, column_key, find_column
+from hypertaxa.readers.values import KO_COLUMNS, is_ko, is_number, kos_in, presence, starts_with_ko
+
+Hit = tuple[int, str, str, list[int]]  # A line, the genome (if the format names it), the gene, and its KOs.
+Found = tuple[str, Iterable[Hit]]
+
+GENE_COLUMNS = (
+    *("query", "queryname", "gene", "genename", "geneid", "genecallersid", "genecallerid", "idprotein"),
+    *("protein", "proteinid", "locustag", "orf", "orfid", "seqid"),
+)
+COUNT_COLUMNS = ("count", "counts", "copies", "copynumber", "abundance", "n", "freq", "frequency", "value", "present")
+_THRESHOLD_COLUMNS = ("thrshld", "threshold")
+# Beside any of these, numeric columns are no genomes.
+NOT_GENOMES = frozenset({*GENE_COLUMNS, *ORGANISM_COLUMNS, *COUNT_COLUMNS, *_THRESHOLD_COLUMNS, "score", "evalue"})
+
+_KOFAM_ROW = re.compile(
+    r'[\s,;"]*(?P<star>\*?)[\s,;"]*(?P<gene>[^\s"]+?)[\s,;"]+K(?P<ko>\d{5})[\s,;"]+'
+    r'(?:(?:-|[\d.]+(?:,\d+)?)[\s,;"]+)?-?[\d.]+(?:,\d+)?[\s,;"]+\d[\d.,]*(?:e[-+]?\d+)?(?![^\s,;"])',
+    re.IGNORECASE,
+)
+_MISTYPED_KO = re.compile(r"(ko:)?k\d{1,7}", re.IGNORECASE)
+
+
+def read_kofamscan(table: Table, gene_separator: str | None) -> Reading | None:
+    return _reading(_kofamscan(table), table, gene_separator)
+
+
+def read_annotations(table: Table, gene_separator: str | None) -> Reading | None:
+    return _reading(_with_header(table) or _bare_eggnog(table) or _without_header(table), table, gene_separator)
+
+
+def _reading(found: Found | None, table: Table, gene_separator: str | None) -> Reading | None:
+    if found is None:
+        return None
+    format, hits = found
+    genomes: dict[str, set[int]] = {}
+    for line, genome, gene, kos in hits:
+        if gene_separator and gene and not genome:
+            genome = _genome_of(gene, gene_separator, table, line)
+        if genome not in genomes:
+            genomes[genome] = set()
+        genomes[genome].update(kos)
+    return Reading.of_kos(table.path, format, genomes or {UNNAMED: ()})
+
+
+def _genome_of(gene: str, separator: str, table: Table, line: int) -> str:
+    prefix, found, _ = gene.partition(separator)
+    if not (found and (genome := tidy(prefix.rstrip("-_.|:")))):
+        raise table.fault(line, f"the gene {gene!r} has no genome before {separator!r}. Check --gene-separator.")
+    return genome
+
+
+def _kofamscan(table: Table) -> Found | None:
+    """KofamScan's `detail` and `detail-tsv`. Its columns need not line up, and a hit may have no threshold."""
+    for number, line in table.head_lines:
+        if column_key(line).startswith("genenamekothrshld") and line.lstrip('"').startswith("#"):
+            return "kofamscan", _starred_hits(table, number)
+        if match := _KOFAM_ROW.match(line):
+            starless = not (match["star"] or line[0] in " \t,;" or line.startswith('""'))
+            return None if starless else ("kofamscan", _starred_hits(table, number - 1))
+    return None
+
+
+def _starred_hits(table: Table, after: int) -> Iterator[Hit]:
+    for number, line in islice(table.lines(), after, None):
+        if match := _KOFAM_ROW.match(line):
+            yield number, UNNAMED, match["gene"], [int(match["ko"])] if match["star"] else []
+        elif (text := line.strip('," ;\t\n')) and not text.startswith("#") and not _is_unannotated(text):
+            raise table.fault(number, "this is no KofamScan hit (gene, KO, threshold, score). Is the file cut short?")
+
+
+def _is_unannotated(text: str) -> bool:
+    """A gene that `--report-unannotated` lists, with dashes for the rest."""
+    return re.fullmatch(r'[^\s*]+([\s,;"]+-)+', text) is not None
+
+
+def _with_header(table: Table) -> Found | None:
+    """Any table that names its KO column. Of several, such as a best and a second best, the first counts."""
+    headers = []
+    for number, cells in table.head:
+        if any(map(starts_with_ko, cells)):
+            break
+        keys = [column_key(cell) for cell in cells]
+        if (ko := find_column(keys, KO_COLUMNS)) is None and "source" in keys:
+            ko = find_column(keys, ["accession"])
+        if ko is not None:
+            headers.append((len(NOT_GENOMES.intersection(keys)), -number, keys, ko))
+    if not headers:
+        return None
+    _, place, keys, ko = max(headers)
+    if "source" in keys and "accession" in keys:
+        format, ko = "anvio", keys.index("accession")
+    elif any(key.startswith("seed") for key in keys):
+        format = "eggnog"
+    elif "fasta" in keys:
+        format = "dram"
+    else:
+        format = "kofamscan" if find_column(keys, _THRESHOLD_COLUMNS) is not None else "ko-table"
+    return format, _column_hits(table, -place, keys, ko, format)
+
+
+def _bare_eggnog(table: Table) -> Found | None:
+    """eggNOG-mapper with `--no_file_comments`. From 2.1 on, the fifth column has the orthologous groups."""
+    for number, cells in table.head:
+        if len(cells) >= 17 and is_number(cells[2]) and is_number(cells[3]) and _is_seed(cells[1]):
+            ko = 11 if "@" in cells[4] else 8
+            return "eggnog", _column_hits(table, number - 1, ["query", *[""] * 16], ko, "eggnog")
+    return None
+
+
+def _is_seed(cell: str) -> bool:
+    """A taxon's id, a point and a protein's id. A protein's id can be a long number."""
+    return re.fullmatch(r"\d+\.(\S*[^\d\s]\S*|\d{7,})", cell) is not None
+
+
+def _column_hits(table: Table, header: int, keys: list[str], ko: int, format: str) -> Iterator[Hit]:
+    gene, genome, count = (find_column(keys, names) for names in (GENE_COLUMNS, ORGANISM_COLUMNS, COUNT_COLUMNS))
+    threshold, score = find_column(keys, _THRESHOLD_COLUMNS), find_column(keys, ["score"])
+    width = max(len(keys) - sum(1 for _ in takewhile(lambda key: not key, reversed(keys))), ko + 1)
+    least = width if format == "eggnog" else ko + 1 if format == "dram" else 0
+    for number, cells in table.rows(header):
+        if len(cells) < least:
+            raise table.fault(number, f"this row has {len(cells)} of {width} columns. Is the file cut short?")
+        text = cell_at(cells, ko)
+        kos = kos_in(text)
+        if not kos and text.lower() not in MISSING and format != "anvio":  # Anvi'o lists other databases too.
+            if column_key(text) == keys[ko]:  # Files joined end to end repeat their header.
+                continue
+            if text != "None":
+                raise table.fault(number, f"{text[:40]!r} is not a KO such as K00001. Mend or remove the row.")
+        if count is not None and not _is_present(table, number, cell_at(cells, count)):
+            kos = []
+        if threshold is not None and score is not None and not _passes(cells, score, threshold):
+            kos = []
+        name = UNNAMED if genome is None else tidy(cell_at(cells, genome))
+        if genome is not None and not name:
+            raise table.fault(number, "this row names no genome. Mend or remove it.")
+        yield number, name, "" if gene is None else cell_at(cells, gene), kos
+
+
+def _is_present(table: Table, line: int, count: str) -> bool:
+    if (present := presence(count)) is None:
+        raise table.fault(line, f"{count[:40]!r} is not a count. Mend or remove the row.")
+    return present
+
+
+def _passes(cells: list[str], score: int, threshold: int) -> bool:
+    """What KofamScan's star says, for tables that have lost it."""
+    try:
+        return float(cell_at(cells, score).replace(",", ".")) >= float(cell_at(cells, threshold).replace(",", "."))
+    except ValueError:
+        return False
+
+
+def _without_header(table: Table) -> Found | None:
+    # A genome can start with any number of genes that have no KO.
+    first = re.search(rb"(?<![A-Za-z0-9])[Kk]\d{5}(?!\w)", table.data)
+    if first is None:
+        return None
+    if not any(first[0].decode() in line for _, line in table.head_lines):
+        end = first.end() + 1000
+        table.head_lines[:] = [(0, line) for line in table.data[:end].decode(errors="replace").splitlines()[-300:]]
+        vars(table).pop("separator", None)
+    for _, cells in table.rows():
+        if starts_with_ko(cell_at(cells, 0)):
+            return "ko-list", _listed_hits(table)
+        if is_ko(cell_at(cells, 1)):
+            return "koala", _gene_hits(table)
+        if any(map(is_ko, cells)):
+            break
+    return None
+
+
+def _gene_hits(table: Table) -> Iterator[Hit]:
+    """A gene, then its KOs. In KOALA's detail, a definition and a score stand before the runner-up."""
+    for number, cells in _below_title(table, 1):
+        kos = [ko for cell in takewhile(is_ko, cells[1:]) for ko in kos_in(cell)]
+        if not kos and _is_stray(table, cells):
+            raise table.fault(number, f"{cells[1].strip()[:40]!r} is not a KO such as K00001. Mend or remove the row.")
+        yield number, UNNAMED, cells[0].strip(), kos
+
+
+def _is_stray(table: Table, cells: list[str]) -> bool:
+    return cell_at(cells, 1).lower() not in MISSING
+
+
+def _listed_hits(table: Table) -> Iterator[Hit]:
+    """KOs, any number to a line. A definition or a count may follow one."""
+    for number, cells in _below_title(table, 0):
+        text = next(cell.strip() for cell in cells if cell.strip())
+        if not starts_with_ko(text):
+            if text.lower() in MISSING:
+                continue
+            raise table.fault(number, f"{text[:40]!r} is not a KO such as K00001. Mend or remove the row.")
+        counts = [cell for cell in cells[1:] if is_number(cell)]
+        if len(counts) > 1 and len(counts) == len(cells) - 1:
+            raise table.fault(number, "these counts have no header that names their genomes. Add one.")
+        if not is_number(cell_at(cells, 1)) or presence(cells[1]):
+            kos = [ko for cell in cells if is_ko(cell) for ko in kos_in(cell)]
+            yield number, UNNAMED, "", kos or kos_in(text)[:1]
+
+
+def _below_title(table: Table, column: int) -> Iterator[Row]:
+    """The rows from the first KO on, and above it the genes without one."""
+    rows = table.rows()
+    for number, cells in rows:
+        text = cell_at(cells, column)
+        if starts_with_ko(text) or _MISTYPED_KO.fullmatch(text):
+            yield from chain([(number, cells)], rows)
+        elif column and not text and " " not in cells[0].strip():
+            yield number, cells
