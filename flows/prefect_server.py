@@ -40,9 +40,12 @@ Wait = Callable[[], None]
 def prefect_api(*, ui_port: int | None = None) -> Iterator[Wait]:
     """Point this process and its children at a Prefect API. Yields `wait()`, which blocks until that API answers.
 
-    With `ui_port`, the private server also has the UI and the scheduler, and other commands find and use it.
+    `ui_port` is for `serve`, of which a workspace has one: its private server also has the UI and the scheduler, and
+    other commands find and use it.
     """
     with ExitStack() as stack:
+        if ui_port is not None:
+            _claim_workspace(stack)
         if url := os.environ.get("PREFECT_API_URL"):
             settings, wait = _outside_settings(url), _check_outside_server
         elif ui_port is None and (url := served_url()):
@@ -153,8 +156,6 @@ def _send_pending_records() -> None:
 def _private_server(ui_port: int | None) -> Iterator[str]:
     """Bind the port here and hand it over: the URL is known at once, and early requests wait in the socket's queue."""
     with ExitStack() as stack:
-        if ui_port is not None:
-            _claim_workspace(stack)
         with _listen(ui_port or 0) as listener, _log_file().open("a") as log:
             origin = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
             arguments = [str(listener.fileno()), str(os.getpid()), "api" if ui_port is None else "ui"]

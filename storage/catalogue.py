@@ -93,9 +93,13 @@ def point(name: str, snapshot: str) -> None:
         _write(workspace.folder(FOLDER) / f"{name}.json", asdict(Pointer(snapshot, old.snapshot if old else None)))
 
 
-def pin(holder: str, snapshots: Iterable[str]) -> None:
-    """Record all the snapshots that `holder`, a folder of published studies, still uses."""
-    _write(workspace.folder(f"{FOLDER}/pins") / f"{holder}.json", {"snapshots": sorted(set(snapshots))})
+def repin(holder: str, snapshots: Iterable[str]) -> None:
+    """Record the snapshots that `holder`, a folder of studies, still uses. Prune those that it has given up."""
+    file = workspace.folder(f"{FOLDER}/pins") / f"{holder}.json"
+    with changing():
+        before = _read(file)["snapshots"] if file.exists() else []
+        _write(file, {"snapshots": sorted(snapshots)})
+        remove([snapshot for snapshot in unused() if snapshot in before])
 
 
 def pinned() -> set[str]:

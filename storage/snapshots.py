@@ -29,7 +29,7 @@ FORMAT_VERSION = "1"
 ID_LENGTH = 12
 LISTED = ["snapshot", "name", "kind", "created", "organisms", "hyperedges", "pairs", "published", "megabytes", "path"]
 
-_CONFIG: dict = {
+DUCKDB_CONFIG: dict = {
     "autoinstall_known_extensions": False,
     "storage_compatibility_version": "v1.4.0",  # So that a notebook with DuckDB 1.4 opens the files too.
     "default_block_size": 2**16,  # Each table takes at least one block.
@@ -133,7 +133,7 @@ def _store(digest: str, tables: Tables, details: Mapping[str, str]) -> str:
 
 
 def _write(path: Path, tables: Tables) -> None:
-    with duckdb.connect(path, config=_CONFIG) as connection:
+    with duckdb.connect(path, config=DUCKDB_CONFIG) as connection:
         for name, table in tables.items():
             connection.from_arrow(table).create(name)
         for name in tables.keys() & snapshot_tables.VIEWS:
@@ -152,11 +152,11 @@ def _reading(snapshot: str) -> Iterator[ReadTable]:
     try:
         with ExitStack() as stack:
             try:
-                connection = duckdb.connect(path, read_only=True, config=_CONFIG)
+                connection = duckdb.connect(path, read_only=True, config=DUCKDB_CONFIG)
             except (duckdb.IOException, duckdb.ConnectionException):
                 # A notebook that opened the file for writing, as root can, locks out even readers.
                 copy = shutil.copyfile(path, Path(stack.enter_context(TemporaryDirectory())) / path.name)
-                connection = duckdb.connect(copy, read_only=True, config=_CONFIG)
+                connection = duckdb.connect(copy, read_only=True, config=DUCKDB_CONFIG)
             stack.enter_context(connection)
             if (found := _provenance(read).get("format_version")) != FORMAT_VERSION:
                 raise InputError(

@@ -7,8 +7,7 @@ hundred requests, where each organism's own map would take twelve thousand.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -127,14 +126,15 @@ def _batches(kos: Sequence[str]) -> list[str]:
     return ["get/" + "+".join(kos[start : start + ENTRIES_PER_REQUEST]) for start in starts]
 
 
-def _entries(client: Client, kos: Sequence[str], progress: Progress) -> Iterator[KoEntry]:
+def _read_entries(client: Client, kos: Sequence[str], take: Callable[[KoEntry], None], progress: Progress) -> None:
     paths, wanted = _batches(kos), set(kos)
-    with closing(client.get_all(paths, ending="///")) as texts:
+    with client.get_all(paths, ending="///") as texts:
         for done, (path, text) in enumerate(zip(paths, texts, strict=True), 1):
             entries = [entry for entry in replies.parse_ko_entries(text) if entry.ko in wanted]
             if text and not entries:
                 raise Implausible(f"{path} holds none of these KO entries. It begins {excerpt(text)}.")
-            yield from entries
+            for entry in entries:
+                take(entry)
             progress(done, len(paths))
 
 
@@ -149,25 +149,24 @@ def _read_by_ko(client: Client, kos: Sequence[str], organisms: Sequence[str], pr
                 f"Their fields are: {listed(sorted(fields), 20) or 'none'}."
             )
 
-    def add(entries: Iterator[KoEntry]) -> None:
+    def take(entry: KoEntry) -> None:
         nonlocal genes
-        for entry in entries:
-            found.holders[entry.ko] = np.array([rows[code] for code in entry.holders if code in rows], np.int32)
-            found.names[entry.ko] = entry.name
-            found.pathways[entry.ko] = tuple(entry.pathways)
-            found.pathway_names |= entry.pathways
-            fields.update(entry.fields)
-            genes += len(entry.holders)
-            if len(found.holders) == ENTRIES_UNTIL_GENES_ARE_DUE:
-                require_genes()
+        found.holders[entry.ko] = np.array([rows[code] for code in entry.holders if code in rows], np.int32)
+        found.names[entry.ko] = entry.name
+        found.pathways[entry.ko] = tuple(entry.pathways)
+        found.pathway_names |= entry.pathways
+        fields.update(entry.fields)
+        genes += len(entry.holders)
+        if len(found.holders) == ENTRIES_UNTIL_GENES_ARE_DUE:
+            require_genes()
 
-    add(_entries(client, kos, progress))
+    _read_entries(client, kos, take, progress)
     require_genes()
     missing = [ko for ko in kos if ko not in found.holders]
     if len(missing) > MOST_MISSING_KOS:
         raise Implausible(f"KEGG sent no entry for {len(missing):,} of the map's KOs: {listed(missing)}.")
     # A reply that was cut between two entries looks whole, so ask once more before believing that a KO is gone.
-    add(_entries(client, missing, lambda done, total: None))
+    _read_entries(client, missing, take, lambda done, total: None)
     if missing := [ko for ko in missing if ko not in found.holders]:
         client.warn(f"These KOs are on the map, but KEGG has no entry for them: {listed(missing)}.")
     return found
@@ -175,13 +174,14 @@ def _read_by_ko(client: Client, kos: Sequence[str], organisms: Sequence[str], pr
 
 def _read_by_organism(client: Client, kos: Sequence[str], organisms: Sequence[str], progress: Progress) -> Orthologs:
     paths, holders = [f"link/ko/{organism}" for organism in organisms], defaultdict(list)
-    for row, text in enumerate(client.get_all(paths)):
-        linked = {ko for _, ko in replies.parse_links(text) if ko.startswith("K")}
-        if text and not linked:
-            raise Implausible(f"{paths[row]} links no gene to a KO. It begins {excerpt(text)}.")
-        for ko in linked:
-            holders[ko].append(row)
-        progress(row + 1, len(paths))
+    with client.get_all(paths) as texts:
+        for row, text in enumerate(texts):
+            linked = {ko for _, ko in replies.parse_links(text) if ko.startswith("K")}
+            if text and not linked:
+                raise Implausible(f"{paths[row]} links no gene to a KO. It begins {excerpt(text)}.")
+            for ko in linked:
+                holders[ko].append(row)
+            progress(row + 1, len(paths))
     return Orthologs({ko: np.array(holders[ko], np.int32) for ko in kos}, {}, *_read_pathways(client, kos))
 
 

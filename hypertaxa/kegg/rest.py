@@ -39,6 +39,7 @@ class Limiter:
     """
 
     def __init__(self, rate: int) -> None:
+        self.stopped = threading.Event()  # Once it is set, nobody waits for a slot.
         self._rest = 1.0 if rate else 0.0
         self._free_at: PriorityQueue[float] = PriorityQueue()
         for _ in range(rate or THREADS):
@@ -56,7 +57,7 @@ class Limiter:
                 self._free_at.put(time.monotonic() + self._rest)
 
         try:
-            time.sleep(max(0.0, free_at - time.monotonic()))
+            self.stopped.wait(free_at - time.monotonic())
             yield release
         finally:
             release()
@@ -74,7 +75,7 @@ class Client:
         self._limiter = Limiter(rate)
         self._transports = _transports(url.strip(), settings_folder)
         self._counting = threading.Lock()
-        self._stopped = threading.Event()
+        self._stopped = self._limiter.stopped
         self._failure: Exception = Unavailable("The crawl was stopped.")
 
     def get(self, path: str, ending: str = "") -> str:
@@ -93,8 +94,9 @@ class Client:
             self.warn(f"{self.url} does not serve {path}. Going on without it.")
             return ""
 
-    def get_all(self, paths: Sequence[str], ending: str = "") -> Iterator[str]:
-        """The replies in order. The first failure stops every thread, and so does leaving the loop early."""
+    @contextmanager
+    def get_all(self, paths: Sequence[str], ending: str = "") -> Iterator[Iterator[str]]:
+        """Yield the replies in order. The first failure, of a request or of the block, stops every thread."""
 
         def get_or_stop(path: str) -> str:
             try:
@@ -104,7 +106,7 @@ class Client:
 
         pool = ThreadPoolExecutor(THREADS)
         try:
-            yield from pool.map(get_or_stop, paths)
+            yield pool.map(get_or_stop, paths)
         except BaseException:
             self._stopped.set()
             raise

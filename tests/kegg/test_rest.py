@@ -1,0 +1,90 @@
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from hypertaxa.kegg.rest import Client, Limiter
+from hypertaxa.kegg.service import Implausible, Unavailable
+
+pytestmark = pytest.mark.usefixtures("impatient")
+
+
+@pytest.fixture
+def connect(kegg, tmp_path_factory):
+    return lambda rate=0: Client(kegg.url, rate, tmp_path_factory.getbasetemp(), warn=lambda message: None)
+
+
+def most_in_a_second(times):
+    return max(sum(start <= other <= start + 1 for other in times) for start in times)
+
+
+def test_retries_and_threads_share_one_limit(kegg, connect):
+    kegg.fault = lambda number, path: 500 if number % 3 == 0 else None
+    codes = list(kegg.kos)[:6]
+    with connect(rate=3).get_all([f"link/ko/{code}" for code in codes]) as texts:
+        assert [text[:4] for text in texts] == codes
+    assert len(kegg.requests) == 8
+    assert most_in_a_second([arrival for arrival, _ in kegg.requests]) == 3
+
+
+def test_a_request_that_is_delayed_on_its_way_does_not_crowd_the_next():
+    limiter, arrivals = Limiter(2), []
+
+    def request(delay):
+        with limiter.slot():
+            time.sleep(delay)
+            arrivals.append(time.monotonic())
+
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(request, [0.4, 0.4, 0, 0]))
+    assert most_in_a_second(arrivals) == 2
+
+
+@pytest.mark.parametrize("fault", [500, 503, 429, "cut", "silent cut", "stall"])
+@pytest.mark.parametrize(("path", "ending"), [("list/genome", ""), ("get/K00001+K00002+K00003", "///")])
+def test_a_passing_fault_is_retried(kegg, connect, fault, path, ending):
+    kegg.fault = lambda number, path: fault if number == 1 else None
+    assert connect().get(path, ending) == kegg.reply(path)[1]
+    assert len(kegg.requests) == 2
+
+
+@pytest.mark.parametrize(
+    ("status", "error", "message", "requests"),
+    [
+        (500, Unavailable, "failed 4 times.*status 500", 4),
+        (403, Unavailable, "403 Forbidden.*3 requests a second", 1),
+        (301, Unavailable, "redirection", 1),
+        (400, Implausible, "no longer takes", 1),
+    ],
+)
+def test_a_lasting_fault_is_explained_and_never_saved(kegg, connect, status, error, message, requests):
+    kegg.fault = lambda number, path: status
+    client = connect()
+    with pytest.raises(error, match=message):
+        client.get("list/genome")
+    assert (len(kegg.requests), client.replies) == (requests, {})
+
+
+@pytest.mark.parametrize(("fault", "failure"), [(403, Unavailable), (None, Implausible)])
+def test_a_403_or_a_refused_reply_stops_every_thread(kegg, connect, fault, failure):
+    kegg.fault = lambda number, path: fault
+    before = set(threading.enumerate())
+    with pytest.raises(failure), connect(rate=1).get_all([f"link/ko/{code}" for code in kegg.kos]) as texts:
+        raise Implausible(next(texts))
+    for thread in set(threading.enumerate()) - before:
+        thread.join(3)
+        assert not thread.is_alive()
+    assert len(kegg.requests) == 1
+
+
+def test_404_and_an_empty_reply_are_a_missing_entry(kegg, connect):
+    kegg.overrides["get/K00001"] = 200, "\n"
+    assert [connect().get(path, "///") for path in ("get/K00001", "get/K77777")] == ["", ""]
+
+
+def test_only_a_403_stops_an_optional_request(kegg, connect):
+    assert connect().get_optional("no/such/thing") == ""
+    kegg.fault = lambda number, path: 403
+    with pytest.raises(Unavailable, match="403"):
+        connect().get_optional("info/kegg")
