@@ -11,12 +11,14 @@ from pydantic import ValidationError
 
 from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.errors import InputError, listed
-from hypertaxa.methods import bags, hyperedges
+from hypertaxa.methods import autoencoders, bags, graph2vec, hyperedges, own
 from hypertaxa.methods.method import Features, Method, Parameters, Training
 
 TILE_SIZE = 1024
 
-METHODS: dict[str, Method] = {method.name: method for module in (bags, hyperedges) for method in module.METHODS}
+METHODS: dict[str, Method] = {
+    method.name: method for module in (bags, hyperedges, graph2vec, autoencoders, own) for method in module.METHODS
+}
 
 
 def find_method(method: str | Method) -> Method:

@@ -1,0 +1,88 @@
+"""An optimiser whose step costs as much as the batch, whatever the size of the vocabulary."""
+
+import math
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+from hypertaxa.methods.autoencoders.batches import Batch
+from hypertaxa.methods.autoencoders.model import Weights
+
+TABLES = ("compounds", "hyperedges")
+_TINY = 1e-12
+
+
+@dataclass(frozen=True)
+class Rates:
+    """The largest step that each kind of weight takes, per coordinate."""
+
+    compounds: float
+    hyperedges: float
+    shared: float  # The tables' offsets, and the last bias.
+    layers: float
+    momentum: float  # Of all but the tables.
+    memory: float = 0.5
+
+
+class Optimiser:
+    """RMSProp on the batch's rows of the tables, with one second moment a row, and Adam on the other weights.
+
+    Nearly every cell is a zero, so all vectors must drift the same way until most logits are negative. A table is
+    therefore held as its rows plus one offset, which carries the rows of rare hyperedges along with the others.
+    All that it remembers is in `tensors`.
+    """
+
+    def __init__(self, tensors: Weights, rates: Rates) -> None:
+        self.tensors, self._rates = tensors, rates
+        self._layers = [name for name in tensors if name not in TABLES and "." not in name]
+
+    @classmethod
+    def starting_at(cls, weights: Weights, rates: Rates) -> "Optimiser":
+        tensors = dict(weights)
+        for name, weight in weights.items():
+            if name in TABLES:
+                tensors[f"{name}.row_squares"] = weight.new_zeros(len(weight))
+                tensors[f"{name}.row_visits"] = weight.new_zeros(len(weight))
+                tensors[f"{name}.offset"] = weight = weight.new_zeros(weight.shape[1])
+            tensors[f"{name}.mean"], tensors[f"{name}.square"] = torch.zeros_like(weight), torch.zeros_like(weight)
+        return cls(tensors, rates)
+
+    def weights(self, batch: Batch | None = None) -> Weights:
+        """The model's weights: with a batch, only its rows of the tables."""
+        weights = {name: self.tensors[name] for name in self._layers}
+        for name in TABLES:
+            table = self.tensors[name]
+            rows = table.clone() if batch is None else table.index_select(0, getattr(batch, name))
+            weights[name] = rows.add_(self.tensors[f"{name}.offset"])
+        return weights
+
+    def step(self, number: int, pace: float, batch: Batch, gradients: Weights) -> None:
+        """Take step `number` (from 1) at the share `pace` of the full rates. This uses up `gradients`."""
+        for name in self._layers:
+            rate = self._rates.shared if name == "bias" else self._rates.layers
+            self.tensors[name].sub_(self._adam(name, gradients[name], number), alpha=pace * rate)
+        for name in TABLES:
+            if name == "hyperedges" or not self._layers:  # After a convolution, its bias is the compounds' offset.
+                direction = self._adam(name, gradients[name].sum(0), number)
+                self.tensors[f"{name}.offset"].sub_(direction, alpha=pace * self._rates.shared)
+            self._move_rows(name, getattr(batch, name), gradients[name], pace * getattr(self._rates, name))
+
+    def shrink(self, hyperedges: Tensor, shares: Tensor) -> None:
+        """Move each of these hyperedges' vectors a share of the way to their mean."""
+        rows = self.tensors["hyperedges"].index_select(0, hyperedges)
+        self.tensors["hyperedges"].index_copy_(0, hyperedges, rows.lerp_(rows.mean(0), shares[:, None]))
+
+    def _adam(self, name: str, gradient: Tensor, number: int) -> Tensor:
+        momentum = self._rates.momentum
+        memory = (1 + momentum) / 2
+        mean = self.tensors[f"{name}.mean"].lerp_(gradient, 1 - momentum)
+        square = self.tensors[f"{name}.square"].lerp_(gradient.square(), 1 - memory)
+        return (mean / square.sqrt().add_(_TINY)).mul_(math.sqrt(1 - memory**number) / (1 - momentum**number))
+
+    def _move_rows(self, name: str, rows: Tensor, gradient: Tensor, rate: float) -> None:
+        squares, visits = self.tensors[f"{name}.row_squares"], self.tensors[f"{name}.row_visits"]
+        memory = self._rates.memory
+        squares[rows] = square = memory * squares[rows] + torch.linalg.vector_norm(gradient, dim=1).square_()
+        visits[rows] = visit = memory * visits[rows] + gradient.shape[1]
+        self.tensors[name].index_add_(0, rows, gradient.mul_(-rate / (square / visit).sqrt_().add_(_TINY)[:, None]))

@@ -1,0 +1,42 @@
+"""The auto-encoders' settings."""
+
+from typing import Annotated, ClassVar
+
+from pydantic import Field
+
+from hypertaxa.methods.method import Parameters
+
+Dimensions = Annotated[int, Field(ge=2, le=2048, description="The length of a compound's and a hyperedge's vector")]
+Steps = Annotated[
+    int, Field(ge=1, le=1_000_000, description="Steps: on the cohort, or with convolutions on one organism")
+]
+
+
+class AutoencoderParameters(Parameters):
+    convolutions: ClassVar[int]
+
+    dimensions: Dimensions
+    steps: Steps
+    pace: float = Field(1.0, gt=0, le=10, description="A factor on every learning rate")
+    shrinkage: float = Field(1.5, ge=0, le=10, description="How far the vectors of common hyperedges decay; 0 for none")
+
+
+class HyperedgesParameters(AutoencoderParameters):
+    convolutions = 0
+
+    dimensions: Dimensions = 400
+    steps: Steps = 20
+
+
+class CompleteParameters(AutoencoderParameters):
+    convolutions = 1
+
+    dimensions: Dimensions = 200
+    steps: Steps = 400
+
+
+class OneHotParameters(AutoencoderParameters):
+    convolutions = 2
+
+    dimensions: Dimensions = 200
+    steps: Steps = 800
