@@ -9,7 +9,7 @@ import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from hypertaxa.errors import InputError, listed
 from hypertaxa.kegg.reference_map import ReferenceMap
@@ -62,6 +62,20 @@ def load_cohort(
             cohort = with_annotations(cohort, snapshots.load_annotations(found.map_snapshot), cohort.annotations)
         cohort = replace(cohort, origin=replace(cohort.origin, source=listed(map(str, inputs), 3)))
     return with_taxonomy(cohort, as_paths(taxonomy), level_list(levels))
+
+
+def load_pair(
+    inputs: Sequence[str],
+    against: Sequence[str],
+    *,
+    taxonomy: Sequence[str] = (),
+    levels: str | Sequence[str] | None = None,
+    gene_separator: str | None = None,
+    **options: Any,
+) -> tuple[Cohort, Cohort]:
+    """Queries and their reference, through one map. The taxonomy is the reference's, the separator the queries'."""
+    reference = load_cohort(against, taxonomy=taxonomy, levels=levels, beside=inputs, **options)
+    return load_cohort(inputs, gene_separator=gene_separator, beside=against, **options), reference
 
 
 def gather(
