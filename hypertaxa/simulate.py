@@ -10,8 +10,8 @@ from hypertaxa.cohort import Cohort, Origin
 
 _RANKS = {"C1": "Domain", "C2": "Kingdom", "C3": "Phylum", "C4": "Genus"}
 # On each branch, down to the organism's own: the share of pathways drawn anew, and the drift of genome size.
-_TURNOVER = (0.16, 0.16, 0.2, 0.3, 0.14)
-_SIZE_DRIFT = (0.4, 0.45, 0.55, 0.7, 0.35)
+_TURNOVER = (0.3, 0.22, 0.2, 0.3, 0.14)
+_SIZE_DRIFT = (0.4, 0.4, 0.5, 0.6, 0.35)
 _KEGG_HYPEREDGES = 3000
 _GAP_SHARE = 0.12  # Of the reactions of a pathway that is present: real annotations have gaps.
 
@@ -82,6 +82,6 @@ def _network(size: int, rng: np.random.Generator) -> tuple[list[list[str]], NDAr
             pathway_of.append(len(log_odds))
         compounds += len(fresh)
         rank = len(edges) / _KEGG_HYPEREDGES
-        log_odds.append(3.0 - 9 * rank**0.7 + rng.normal(0, 0.7) if rank <= 1 else -7.0)
+        log_odds.append(3.2 - 9 * rank**0.7 + rng.normal(0, 0.7) if rank <= 1 else -7.0)
     names = [f"sim:C{number:05}" for number in rng.permutation(compounds)]
     return [[names[compound] for compound in edge] for edge in edges], np.array(pathway_of), np.array(log_odds)

@@ -6,6 +6,8 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from hypertaxa.cohort import Cohort
+
 BLOCK_ROWS = 1024
 
 
@@ -16,6 +18,18 @@ class Matrix(Protocol):
     def shape(self) -> tuple[int, ...]: ...
 
     def __getitem__(self, selection: Any, /) -> Any: ...
+
+
+class SizeDifferences:
+    """The baseline that knows genome size alone: the difference in hyperedge counts, computed as it is read."""
+
+    def __init__(self, cohort: Cohort) -> None:
+        self._sizes = cohort.hyperedge_counts.astype(np.float32)
+        self.shape = (len(cohort), len(cohort))
+
+    def __getitem__(self, selection: tuple[slice, slice], /) -> NDArray[np.float32]:
+        differences = self._sizes[selection[0], None] - self._sizes[selection[1]]
+        return np.abs(differences, out=differences)
 
 
 def row_blocks(matrix: Matrix, *, upper: bool = False) -> Iterator[tuple[int, NDArray[np.float32]]]:

@@ -1,0 +1,88 @@
+"""A Dask client: for the user's cluster, or for a private one on this machine."""
+
+import logging
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from urllib.parse import urlsplit
+
+import dask
+import psutil
+from dask.system import CPU_COUNT
+from distributed import Client, LocalCluster, Security
+from distributed.utils import get_mp_context
+
+from hypertaxa.errors import InputError
+
+_LOOPBACK = "127.0.0.1"
+_MOST_DEFAULT_WORKERS = 16
+_BYTES_PER_WORKER = 1.5e9
+_CONNECT_SECONDS = 15
+
+_PRIVATE = {
+    # Dask's HTTP pages would answer without the certificate.
+    "distributed.scheduler.http.routes": [],
+    "distributed.worker.http.routes": [],
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "500ms",
+    # Workers are forked from one process that has imported the jobs, which saves each the time and the memory.
+    "distributed.worker.multiprocessing-method": "forkserver",
+    # Dask's default hands every freed tile back to the system, and pays a page fault to get it again.
+    "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64 << 20,
+    "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 << 20,
+}
+
+
+def default_workers() -> int:
+    return max(min(CPU_COUNT, _MOST_DEFAULT_WORKERS, int(psutil.virtual_memory().available / _BYTES_PER_WORKER)), 1)
+
+
+def check_address(address: str) -> None:
+    if "@" in address:
+        raise InputError("--scheduler holds credentials, which Dask does not use. Give host and port alone.")
+    try:
+        parts = urlsplit(address if "://" in address else f"tcp://{address}")
+        well_formed = parts.scheme in ("tcp", "tls") and parts.hostname and parts.port
+    except ValueError:
+        well_formed = False
+    if not well_formed:
+        raise InputError(f"--scheduler {address} is not an address such as tls://host:8786.")
+
+
+@contextmanager
+def private_client(workers: int) -> Iterator[Client]:
+    """Single-thread worker processes on loopback, behind a certificate that exists only in memory."""
+    with dask.config.set(_PRIVATE):
+        get_mp_context().set_forkserver_preload(["tasks.study_jobs", "tasks.worker"])
+        environment = dask.config.get("distributed.nanny.pre-spawn-environ")
+        before = {name: os.environ.get(name) for name in environment}
+        cluster = LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            host=_LOOPBACK,
+            protocol="tls",
+            security=Security.temporary(),
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
+            memory_limit=0,  # They share the machine's memory, which a run checks before it starts.
+            silence_logs=logging.CRITICAL,
+        )
+        for name, value in before.items():  # The workers' thread limits are not for this process.
+            os.environ.pop(name, None)
+            os.environ.update({name: value} if value else {})
+        with cluster, Client(cluster, set_as_default=False) as client:
+            yield client
+
+
+@contextmanager
+def outside_client(address: str) -> Iterator[Client]:
+    """TLS files come from Dask's own configuration."""
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, TypeError, RuntimeError) as error:
+        raise InputError(
+            f"Cannot connect to a Dask scheduler at {address}: {str(error).rstrip('.')}. Is it running? "
+            "For tls://, set DASK_DISTRIBUTED__COMM__TLS__CA_FILE, ..._CLIENT__CERT and ..._CLIENT__KEY."
+        ) from None
+    with client:
+        yield client

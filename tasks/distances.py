@@ -1,0 +1,87 @@
+"""The Prefect tasks that take a cohort to its distance matrices."""
+
+from uuid import uuid4
+
+from prefect import get_run_logger
+from prefect.artifacts import create_table_artifact
+
+from hypertaxa.methods import METHODS
+from storage import output, snapshots
+from storage.matrices import StoredMatrix
+from tasks import distance_jobs as jobs
+from tasks.cost import total
+from tasks.run import Run
+from tasks.step import step
+
+# Long jobs go first, and the many short ones fill the gaps, so that no worker is left alone at the end.
+_TRAINING, _FEATURES, _TILES, _EMBEDDING = 40, 30, 20, -10
+
+
+@step("Store the cohort")
+def store_cohort(run: Run) -> None:
+    logger, cohort = get_run_logger(), run.cohort
+    run.snapshot = snapshots.store_cohort(cohort)
+    output.save_cohort(run.plan.store, cohort, run.plan.details)
+    kind = "simulated organisms" if cohort.origin.simulated else "organisms"
+    logger.info(f"{len(cohort):,} {kind}, {len(cohort.hyperedges):,} hyperedges: snapshot {run.snapshot}.")
+    for note in cohort.origin.notes:
+        logger.warning(note)
+
+
+@step("Clear what is out of date")
+def clear_outdated(run: Run, key: str) -> None:
+    plan = run.plan
+    if not output.is_published(plan.store, key):
+        output.withdraw(plan.store)
+    output.clear_outdated(plan.store, {method: plan.matrix_key(method) for method in METHODS}, plan.current_keys())
+
+
+@step("Train {method}")
+def train(run: Run, method: str) -> None:
+    logger, topic, seen = get_run_logger(), f"training-{uuid4().hex}", [0]
+
+    def log_progress() -> None:
+        for _, (number, steps, loss, f1) in run.cluster.client.get_events(topic)[-1:]:
+            if number >= seen[0] + steps / 4:
+                logger.info(f"{method}: step {number:,} of {steps:,}, loss {loss:.2g}, F1 {f1:.3f}.")
+                seen[0] = number
+
+    gpu = METHODS[method].representation.uses_gpu and run.plan.device != "cpu"
+    with run.progress.stage("Training") as advance:
+        [(run.costs[method]["training"], curve)] = run.cluster.run(
+            jobs.fit, [(run.plan, method, topic)], priority=_TRAINING, gpu=gpu, on_done=advance, on_poll=log_progress
+        )
+    if rows := [{"step": int(number), "loss": loss, "F1": f1} for number, loss, f1 in curve]:
+        create_table_artifact(rows, key=f"training-{method}", description=f"Training of {method}")
+
+
+@step("Features of {method}")
+def features(run: Run, method: str) -> None:
+    plan = run.plan
+    with run.progress.stage("Features") as advance:
+        blocks = [(plan, method, block) for block in range(len(plan.blocks))]
+        cost = total(run.cluster.run(jobs.compute_features, blocks, priority=_FEATURES, on_done=advance))
+    for name in plan.methods:
+        if plan.representative(name) == method:
+            run.costs[name]["features"] = cost
+
+
+@step("Distances of {method}")
+def distances(run: Run, method: str) -> None:
+    plan, key = run.plan, run.plan.matrix_key(method)
+    matrices = {twin: StoredMatrix(plan.store, twin) for twin in plan.twins(method)}
+    for twin, matrix in matrices.items():
+        if matrix.attributes.get("key") != key:
+            matrix.start(plan.organisms, plan.tile_size, {"key": key, "method": twin, "snapshot": run.snapshot})
+    with run.progress.stage("Tiles") as advance:
+        tiles = [(plan, method, *tile) for tile in plan.tiles]
+        cost = total(run.cluster.run(jobs.compute_tile, tiles, priority=_TILES, on_done=advance))
+    run.lease.confirm()
+    for twin, matrix in matrices.items():
+        matrix.finish(run.cohort.organisms)
+        run.costs[twin]["distances"] = cost
+
+
+@step("Embedding of {method}")
+def embedding(run: Run, method: str) -> None:
+    run.cluster.run(jobs.write_embedding, [(run.plan, method)], priority=_EMBEDDING)
