@@ -42,9 +42,13 @@ def features(state: Arrays, organisms: Cohort) -> NDArray[np.float32]:
     return infer(state, labels(organisms, int(state["rounds"])))
 
 
-def training_documents(cohort: Cohort, parameters: Graph2VecParameters, seed: int) -> list[Labels]:
+def training_rows(organisms: int, parameters: Graph2VecParameters, seed: int) -> NDArray[np.intp]:
     """In random order, since neighbours in the cohort's own are often of one genus."""
-    drawn = np.random.default_rng(seed).permutation(len(cohort))[: parameters.training_organisms]
+    return np.random.default_rng(seed).permutation(organisms)[: parameters.training_organisms]
+
+
+def training_documents(cohort: Cohort, parameters: Graph2VecParameters, seed: int) -> list[Labels]:
+    drawn = training_rows(len(cohort), parameters, seed)
     documents = list(labels(cohort.take(np.sort(drawn)), parameters.rounds))
     return [documents[rank] for rank in drawn.argsort().argsort()]
 
