@@ -161,7 +161,7 @@ def _private_server(ui_port: int | None) -> Iterator[str]:
             arguments = [str(listener.fileno()), str(os.getpid()), "api" if ui_port is None else "ui"]
             process = subprocess.Popen(
                 [sys.executable, "-m", "flows.prefect_process", *arguments],
-                env=_server_environment(origin),
+                env=_server_environment(origin, with_ui=ui_port is not None),
                 cwd=state_folder(),
                 pass_fds=[listener.fileno()],
                 stdin=subprocess.DEVNULL,
@@ -198,7 +198,7 @@ def _log_file() -> Path:
     return state_folder() / "server.log"
 
 
-def _server_environment(origin: str) -> dict[str, str]:
+def _server_environment(origin: str, with_ui: bool) -> dict[str, str]:
     # Settings meant for the user's own Prefect server, such as its database, must not reach this one.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
     private = {
@@ -213,6 +213,7 @@ def _server_environment(origin: str) -> dict[str, str]:
         "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",  # The process migrates by itself, under a lock.
         "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
         "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+        "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": str(with_ui),  # Automations are made in the UI, and start slowly.
     }
     return inherited | NO_TELEMETRY | SAFE_PATH | private
 

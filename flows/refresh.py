@@ -1,7 +1,5 @@
 """The refresh: from KEGG's API to a checked snapshot."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime

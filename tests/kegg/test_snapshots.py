@@ -91,7 +91,7 @@ def test_another_format_version_is_refused():
 @pytest.mark.parametrize("reference", ["kegg", "kegg@", "kegg@0000", "kegg@../x", "kegg@*"])
 def test_an_unknown_reference_is_refused(reference):
     snapshots.store_cohort(cohort_of("x"))
-    with pytest.raises(InputError, match="hypertaxa (refresh|snapshots)"):
+    with pytest.raises(InputError, match=r"hypertaxa (refresh|snapshots)"):
         catalogue.resolve(reference)
 
 
@@ -120,4 +120,4 @@ def test_changes_are_the_differences_of_sets(old, new):
     }
     assert set(changes.pairs.itertuples(index=False, name=None)) == expected
     for change, codes in (("added", new.keys() - old.keys()), ("withdrawn", old.keys() - new.keys())):
-        assert set(changes.organisms.query("change == @change")["organism"]) == codes
+        assert set(changes.organisms["organism"][changes.organisms["change"] == change]) == codes
