@@ -89,6 +89,7 @@ class Chart:
     height: int = 300  # Of the plotting area, in pixels.
     square: bool = False
     rule: tuple[float, str] | None = None  # A labelled vertical line.
+    labels: Sequence[tuple[float, float, str]] = ()  # Text, centred on a position.
     saved: bool = True
 
 

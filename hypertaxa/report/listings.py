@@ -11,7 +11,7 @@ from hypertaxa.report import ranking, tables
 from hypertaxa.report.study import BASELINE, Study
 from hypertaxa.report.summaries import VOTERS
 
-Kind = Literal["text", "method", "organism", "class", "count", "number", "score", "share", "reactions"]
+Kind = Literal["text", "method", "organism", "class", "ids", "count", "number", "seconds", "score", "share"]
 
 
 @dataclass(frozen=True)
@@ -51,19 +51,26 @@ def leaderboard(study: Study) -> Listing:
     for index, level in enumerate(study.scored_levels):
         key, at_level = f"level{index}", study.scores[study.scores.level == level].set_index("method")
         rows[key], rows[f"{key}_sd"] = merits[level], at_level.homogeneity_sd
-        standing = dict.fromkeys(equals[level, best[level]], "equal") | {best[level]: "best"}
-        rows[f"{key}_standing"] = pd.Series(standing)
+        rows[f"{key}_standing"] = _standing(best[level], equals[level, best[level]])
         columns.append(Column(key, level, "score", f"Homogeneity at k = {at_level.n_classes.max():,.0f}"))
     if len(study.scored_levels) > 1:
+        leader = rows.drop(BASELINE).index[0]
+        rows["mean_homogeneity_standing"] = _standing(leader, equals[ranking.OVERALL, leader])
         columns.append(Column("mean_homogeneity", "Mean", "score", "Mean homogeneity over the levels"))
     if not study.scored_levels:
         rows = rows.drop(BASELINE).join(study.scores[study.scores.level == ALL].set_index("method"))
         columns += [Column("k_selected", "Clusters", "count"), Column("silhouette", "Silhouette", "score")]
     columns += [
-        Column("seconds", "Time (s)", "number", "To fit the method and compute its distances, summed over the workers"),
-        Column("peak_memory_mb", "Memory (MB)", "count", "The peak of a worker while it did so"),
+        Column(
+            "seconds", "Time (s)", "seconds", "To fit the method and compute its distances, summed over the workers"
+        ),
+        Column("peak_memory_mb", "Memory (MB)", "count", "How far a worker's memory rose while it did so"),
     ]
     return Listing(rows.reset_index(), columns, {}, page_size=100)
+
+
+def _standing(best: str, equals: list[str]) -> pd.Series:
+    return pd.Series(dict.fromkeys(equals, "equal") | {best: "best"})
 
 
 def scores(study: Study) -> Listing:
@@ -105,8 +112,8 @@ def markers(study: Study) -> Listing:
     rows["direction"] = (rows.inside > rows.outside).map({True: "More common", False: "Rarer"})
     columns = [
         Column("direction", "In the cluster"),
-        Column("description", "Reaction", help="Its equation where that is known, and otherwise its compounds"),
-        Column("reactions", "Ids", "reactions"),
+        Column("description", "Reaction", "ids", "Its equation where that is known, and otherwise its compounds"),
+        Column("reactions", "Ids", "ids"),
         Column("pathways", "Pathways"),
         Column("inside", "Inside", "share", "The share of the cluster's organisms that have it"),
         Column("outside", "Outside", "share", "The share of the other clusters' organisms that have it"),
@@ -124,7 +131,7 @@ def misplaced(study: Study) -> Listing:
         Column("organism", "Organism", "organism"),
         Column("class", "Its class", "class"),
         Column("among", "Sits among", "class"),
-        Column("votes", f"Of {VOTERS}", "count", f"How many of its {VOTERS} nearest neighbours are in that class"),
+        Column("votes", "Neighbours there", "count", f"How many of its {VOTERS} nearest neighbours are in that class"),
         Column("neighbour", "Nearest of them", "organism"),
         _DISTANCE,
         Column("hyperedges", "Hyperedges", "count"),

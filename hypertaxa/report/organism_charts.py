@@ -1,6 +1,7 @@
 """The charts that show organisms, in the colours of their classes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -21,12 +22,13 @@ from hypertaxa.report.colours import (
     series_style,
     taxon_styles,
 )
+from hypertaxa.report.labels import place_labels
 from hypertaxa.report.study import Study
-from hypertaxa.report.summaries import heat_map_bins
+from hypertaxa.report.summaries import leaf_positions
 
 TREE_LIMIT = 300
 _LABELLED_CLUSTERS = 30
-_BARE = Axis(ticks=())
+_NAMED_ORGANISMS = 30  # Up to this many, charts name each organism.
 
 
 class Group(NamedTuple):
@@ -61,7 +63,7 @@ class OrganismCharts:
             ]
             ticks = [(row, f"{shortened(group.name, 38)} ({sizes[row]:,})") for row, group in enumerate(groups)]
             yield Chart(
-                f"class-sizes-{level}",
+                "class-sizes",
                 f"Class sizes at {level}",
                 bars,
                 Axis("Organisms", (0, 1.03 * sizes.max()), whole_numbers=True),
@@ -72,12 +74,31 @@ class OrganismCharts:
             )
 
     def hyperedge_counts(self) -> Iterator[Chart]:
+        return self._count_histograms() if len(self.cohort) > _NAMED_ORGANISMS else self._count_bars()
+
+    def _count_bars(self) -> Iterator[Chart]:
+        counts = self.cohort.hyperedge_counts
+        order = np.argsort(-counts, kind="stable")
+        rows, names = np.argsort(order), self._names(32)
+        for level in self.levels:
+            bars = [
+                Bars(rows[held], np.zeros(len(held)), counts[held], style, name, True, hover=[name] * len(held))
+                for name, style, held in self._classes_or_all(level)
+            ]
+            y, height = _rows([f"{names[row]} ({counts[row]:,})" for row in order], 17)
+            x, saved = (
+                Axis("Hyperedges", (0, 1.03 * counts.max()), whole_numbers=True),
+                level == self.study.opening_level,
+            )
+            yield Chart("hyperedge-counts", "Hyperedges per organism", bars, x, y, None, level, height, saved=saved)
+
+    def _count_histograms(self) -> Iterator[Chart]:
         counts = self.cohort.hyperedge_counts
         width = max(-(-int(np.ptp(counts) + 1) // min(40, 4 + int(2 * len(counts) ** 0.5))), 1)
         bins = (counts - counts.min()) // width
         lows = counts.min() + width * np.arange(bins.max() + 1)
         for level in self.levels:
-            groups = self._groups.get(level, [Group("Organisms", GREY, np.arange(len(counts)))])
+            groups = self._classes_or_all(level)
             bars, bases = [], np.zeros(len(lows))
             for name, style, members in groups:
                 heights = np.bincount(bins[members], minlength=len(lows))
@@ -89,7 +110,7 @@ class OrganismCharts:
                 )
                 bases = bases + heights
             yield Chart(
-                f"hyperedge-counts-{level}",
+                "hyperedge-counts",
                 "Hyperedges per organism",
                 bars,
                 Axis("Hyperedges", whole_numbers=True),
@@ -119,54 +140,75 @@ class OrganismCharts:
             yield Chart(f"composition-{method}-{level}", title, marks, x, y, method, level, height, saved=saved)
 
     def umap(self) -> Iterator[Chart]:
-        size = float(np.clip(48 / len(self.cohort) ** 0.28, 3, 12))
-        for method, level in self._shown():
-            x, y = (self.study.results[method]["umap"][axis].to_numpy() for axis in "xy")
-            marks = [Points(x, y, g.style, g.name, size, organisms=g.members) for g in self._coloured(method, level)]
-            if len(self.marked):
-                marks.append(Points(x, y, INK, "Your genomes", size + 5, hollow=True, organisms=self.marked))
-            reach = 0.53 * max(np.ptp(x), np.ptp(y))
-            x_axis, y_axis = (
-                Axis(f"UMAP {number}", (middle - reach, middle + reach), ())
-                for number, middle in enumerate(((x.min() + x.max()) / 2, (y.min() + y.max()) / 2), 1)
-            )
-            saved = level in (*self.study.scored_levels, self.study.opening_level)
-            name, title = f"umap-{method}-{level}", _heading(method, level)
-            yield Chart(name, title, marks, x_axis, y_axis, method, level, 560, square=True, saved=saved)
+        n = len(self.cohort)
+        size, side = float(np.clip(50 / n**0.28, 3, 12)), int(np.clip(300 + 25 * n**0.5, 380, 640))
+        for method in self.study.featured:
+            # In pixels, where labels are measured. UMAP's own units mean nothing.
+            points = self.study.results[method]["umap"][["x", "y"]].to_numpy(float)
+            points = (points - (points.min(axis=0) + points.max(axis=0)) / 2) / np.ptp(points, axis=0).max()
+            points = side * (0.5 + 0.9 * points)
+            x, y = points.T
+            for level in self.levels:
+                groups = self._coloured(method, level)
+                marks: list[Mark] = [Points(x, y, g.style, g.name, size, organisms=g.members) for g in groups]
+                if len(self.marked):
+                    marks.append(Points(x, y, INK, "Your genomes", size + 5, hollow=True, organisms=self.marked))
+                named = {g.name: g.members for g in groups if g.style not in (SMALLER_CLASSES, NO_CLASS)}
+                if n <= _NAMED_ORGANISMS:
+                    named = {name: np.array([row]) for row, name in enumerate(self._names())}
+                placed = place_labels(points, named, side)
+                leaders = np.array([(edge, anchor, edge * np.nan) for *_, edge, anchor in placed]).reshape(-1, 2)
+                yield Chart(
+                    f"umap-{method}-{level}",
+                    _heading(method, level),
+                    [*marks, Line(leaders[:, 0], leaders[:, 1], GREY, width=0.8)],
+                    Axis("UMAP 1", (0, side), ()),
+                    Axis("UMAP 2", (0, side), ()),
+                    method,
+                    level,
+                    side,
+                    square=True,
+                    labels=[(centre[0], centre[1], text) for text, centre, *_ in placed],
+                    saved=level in (*self.study.scored_levels, self.study.opening_level),
+                )
 
     def heat_map(self) -> Iterator[Chart]:
-        bins = heat_map_bins(self.cohort)
-        side = int(bins.max()) + 1
-        strip = 0.03 * side
         for method, level in self._shown():
+            bins = self.study.results[method]["heat_map_bins"].bin.to_numpy()
+            side = int(bins.max()) + 1
+            height, strip = int(np.clip(40 * side, 280, 540)), 0.03 * side
             values = self.study.results[method]["heat_map"].distance.to_numpy().reshape(side, side)
-            groups = self._coloured(method, level)
-            counts = np.array([np.bincount(bins[group.members], minlength=side) for group in groups])
-            commonest = counts.argmax(axis=0)
-            if side == len(bins):
-                labels = [self.study.display_name(self.cohort.organisms[row]) for row in np.argsort(bins)]
-            else:
-                labels = [groups[group].name for group in commonest]
             # A few far outliers would leave one colour for everything else.
             high = float(np.quantile(values, 0.99)) or float(values.max()) or 1.0
+            labels = self._bin_labels(bins, level)
             marks: list[Mark] = [Image(values, (0, high), "Distance", labels, NEAR_TO_FAR)]
+            groups = self._coloured(method, level)
+            commonest = np.array([np.bincount(bins[group.members], minlength=side) for group in groups]).argmax(axis=0)
             starts = np.flatnonzero(np.diff(commonest, prepend=-1))
             lengths = np.diff(starts, append=side)
+            by_organism = side <= _NAMED_ORGANISMS
+            ticks = [(row + 0.5, shortened(label, 32)) for row, label in enumerate(labels) if by_organism]
             for group in np.unique(commonest):
                 runs, (name, style, _) = commonest[starts] == group, groups[group]
+                middle = float((starts + lengths / 2)[(lengths * runs).argmax()])
+                # A class is named beside its rows where there is room, and otherwise in the legend.
+                room = all(abs(middle - at) * height / side >= 13 for at, _ in ticks)
+                if beside := room and not by_organism and style not in (SMALLER_CLASSES, NO_CLASS):
+                    ticks.append((middle, shortened(name, 38)))
                 edge, hover = np.full(runs.sum(), -0.7 * strip), [name] * runs.sum()
-                marks.append(Bars(edge, starts[runs], lengths[runs], style, name, False, strip, hover))
+                marks.append(
+                    Bars(edge, starts[runs], lengths[runs], style, "" if beside else name, False, strip, hover)
+                )
                 marks.append(Bars(edge, starts[runs], lengths[runs], style, "", True, strip, hover))
-            ticks = [(row + 0.5, shortened(label, 32)) for row, label in enumerate(labels) if len(bins) <= 40]
             yield Chart(
                 f"distances-{method}",
-                f"{method}: distances in {'taxonomy order' if self.study.levels else 'order of id'}",
+                f"{method}: distances in {'taxonomy order' if self.study.levels else 'the order of its tree'}",
                 marks,
                 Axis(limits=(-1.2 * strip, side), ticks=()),
                 Axis(limits=(side, -1.2 * strip), ticks=ticks),
                 method,
                 level,
-                int(np.clip(40 * side, 280, 540)),
+                height,
                 square=True,
                 saved=level == self.study.opening_level,
             )
@@ -177,15 +219,12 @@ class OrganismCharts:
             x, y, rows = _branches(self.study.results[method]["linkage"])
             top, zeros = float(np.nanmax(x)) or 1.0, np.zeros(n)
             leaves = [Points(zeros, rows, g.style, g.name, organisms=g.members) for g in self._coloured(method, level)]
-            names = [shortened(self.study.display_name(organism)) for organism in self.cohort.organisms]
-            for row in self.marked:
-                names[row] = f"★ {names[row]}"
             yield Chart(
                 f"tree-{method}",
                 f"{method}: Ward's tree",
                 [Line(x, y, INK, width=1), *leaves],
                 Axis("Height of the merge", (1.03 * top, -0.025 * top)),
-                Axis(limits=(n - 0.3, -0.7), ticks=list(zip(rows.tolist(), names, strict=True)), opposite=True),
+                Axis(limits=(n - 0.3, -0.7), ticks=list(zip(rows.tolist(), self._names(), strict=True)), opposite=True),
                 method,
                 level,
                 max(14 * n, 170),
@@ -194,6 +233,26 @@ class OrganismCharts:
 
     def _shown(self) -> list[tuple[str, str]]:
         return [(method, level) for method in self.study.featured for level in self.levels]
+
+    def _names(self, limit: int = 44) -> list[str]:
+        names = [shortened(self.study.display_name(organism), limit) for organism in self.cohort.organisms]
+        for row in self.marked:
+            names[row] = f"★ {names[row]}"
+        return names
+
+    def _bin_labels(self, bins: NDArray[np.int32], level: str) -> list[str]:
+        """A row's organism. Of a row of several, the middle one and its class."""
+        order, sizes = np.argsort(bins, kind="stable"), np.bincount(bins)
+        labels = []
+        for row, size in zip(order[np.cumsum(sizes) - sizes // 2 - 1], sizes, strict=True):
+            organism = self.cohort.organisms[row]
+            taxon = self.cohort.taxonomy.at[organism, level] if level != ALL and size > 1 else None
+            rest = f" and {size - 1:,} more" if size > 1 else ""
+            labels.append(self.study.display_name(organism) + (f" ({taxon})" if taxon else "") + rest)
+        return labels
+
+    def _classes_or_all(self, level: str) -> list[Group]:
+        return self._groups.get(level, [Group("Organisms", GREY, np.arange(len(self.cohort)))])
 
     def _class_groups(self, level: str) -> list[Group]:
         members = self.cohort.taxonomy.groupby(self.cohort.taxonomy[level].to_numpy()).indices
@@ -240,20 +299,20 @@ class OrganismCharts:
                 hover = [f"{name}: {held[row]:,} of cluster {sizes.index[row]}" for row in used]
                 marks.append(Bars(used, bases[used], shares[used], style, name, horizontal=True, hover=hover))
                 bases = bases + shares
-        purity = counts.groupby(level=0).max() / counts.groupby(level=0).sum()
-        labels = [
-            f"Cluster {cluster} (n = {size:,}" + (f", purity {purity[cluster]:.2f})" if cluster in purity else ")")
-            for cluster, size in sizes.items()
-        ]
-        return marks, Axis("Share of the cluster (%)", (0, 100)), *_rows(labels)
+        by_cluster = counts.groupby(level=0)
+        purity = by_cluster.max() / by_cluster.sum()
+        majority = {number: f": {purity[number]:.0%} {shortened(name, 38)}" for number, name in by_cluster.idxmax()}
+        labels = [f"{cluster} (n = {size:,}){majority.get(cluster, '')}" for cluster, size in sizes.items()]
+        y, height = _rows(labels)
+        return marks, Axis("Share of the cluster (%)", (0, 100)), replace(y, opposite=True), height
 
 
 def _heading(method: str, level: str) -> str:
     return f"{method}, all organisms" if level == ALL else f"{method} at {level}"
 
 
-def _rows(labels: list[str]) -> tuple[Axis, int]:
-    return Axis(limits=(len(labels) - 0.4, -0.6), ticks=list(enumerate(labels))), max(24 * len(labels), 110)
+def _rows(labels: list[str], pixels: int = 24) -> tuple[Axis, int]:
+    return Axis(limits=(len(labels) - 0.4, -0.6), ticks=list(enumerate(labels))), max(pixels * len(labels), 110)
 
 
 def _majorities(clusters: pd.Series, counts: pd.Series) -> tuple[list[Mark], Axis, Axis, int]:
@@ -276,10 +335,7 @@ def _branches(linkage: pd.DataFrame) -> tuple[NDArray[np.float64], ...]:
     """The dendrogram as one broken line, and the row of each leaf."""
     n = len(linkage) + 1
     children = linkage[["left", "right"]].to_numpy(np.int64)
-    sizes, heights = np.append(np.ones(n), linkage["size"]), np.append(np.zeros(n), linkage.height)
-    rows = np.zeros(2 * n - 1)
-    for node, (left, right) in reversed(list(enumerate(children, n))):
-        rows[left], rows[right] = rows[node], rows[node] + sizes[left]
+    heights, rows = np.append(np.zeros(n), linkage.height), np.append(leaf_positions(linkage), np.zeros(n - 1))
     for node, pair in enumerate(children, n):
         rows[node] = rows[pair].mean()
     (left, right), gap = children.T, np.full(n - 1, np.nan)

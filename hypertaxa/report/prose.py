@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from hypertaxa.errors import listed
 from hypertaxa.evaluation.levels import ALL
 from hypertaxa.report import ranking, umap
 from hypertaxa.report.study import BASELINE, Study
@@ -31,48 +30,55 @@ def resample_count(study: Study) -> int:
     return resamples["resample"].nunique() if len(resamples) else 0
 
 
+def has_error_bars(study: Study) -> bool:
+    """Whether there are enough subsamples to tell methods apart."""
+    return resample_count(study) >= ranking.MIN_RESAMPLES
+
+
 def headline(study: Study) -> str:
     if not study.scored_levels:
-        counts = [f"{study.at(method, 'purity', ALL).cluster.nunique()} by {method}" for method in study.featured]
-        return f"The {len(study.cohort):,} organisms fall into clusters: {_joined(counts)}."
+        first, *others = study.featured
+        k = {method: study.at(method, "purity", ALL).cluster.nunique() for method in study.featured}
+        rest = "".join(f", {method} into {k[method]}" for method in others)
+        return f"{first} divides the {len(study.cohort):,} organisms into {k[first]} clusters{rest}."
     means = ranking.merits(study).mean(axis=1)
     best = means.drop(BASELINE).idxmax()
-    levels = _joined(study.scored_levels)
-    where = f"over {levels}" if len(study.scored_levels) > 1 else f"at {levels}"
-    tied = [method for method in study.results if abs(means[method] - means[best]) < 5e-4]
-    subject = f"{_joined(tied)} {'follow' if len(tied) > 1 else 'follows'} the taxonomy best, with"
+    verb = "follows the taxonomy best, with" if len(study.results) > 1 else "reaches"
+    where = f"{'over' if len(study.scored_levels) > 1 else 'at'} {_joined(study.scored_levels)}"
+    equals = [method for method in ranking.equals(study)[ranking.OVERALL, best] if method != BASELINE]
+    tie = "can't be told apart from" if has_error_bars(study) else "ties with"
     return (
-        f"{subject if len(study.results) > 1 else f'{best} reaches'} a mean homogeneity of {means[best]:.3f} {where}. "
-        f"Genome size alone gives {means[BASELINE]:.3f}."
+        f"{best} {verb} a mean homogeneity of {means[best]:.3f} {where}. "
+        + (f"It {tie} {_joined(equals)}. " if equals else "")
+        + f"Genome size alone gives {means[BASELINE]:.3f}."
     )
 
 
 def level_findings(study: Study) -> list[LevelFinding]:
     equals = ranking.equals(study)
-    return [
-        LevelFinding(
-            level,
-            *study.at(best, "scores", level)[["n_classes", "n_organisms"]].iloc[0].astype(int),
-            best=best,
-            score=_score(study, best, level),
-            equals=equals[level, best],
-            baseline=_score(study, BASELINE, level),
-        )  # type: ignore[misc]
-        for level, best in ranking.best_by_level(study).items()
-    ]
+    findings = []
+    for level, best in ranking.best_by_level(study).items():
+        counts = study.at(best, "scores", level).iloc[0]
+        score, baseline = _score(study, best, level), _score(study, BASELINE, level)
+        findings.append(
+            LevelFinding(level, counts.n_classes, counts.n_organisms, best, score, equals[level, best], baseline)
+        )
+    return findings
 
 
 def caveats(study: Study) -> list[str]:
     """What a reader must know before trusting the findings."""
     cohort = study.cohort
-    notes = [*cohort.origin.notes, *_left_out(study), *_no_better_than_size(study)]
+    notes = [*cohort.origin.notes, *_not_scored(study), *_left_out(study), *_no_better_than_size(study)]
     if not len(cohort.taxonomy.columns):
         notes.append("There is no taxonomy, so no method is scored. To rank the methods, run again with --taxonomy.")
-    elif study.scored_levels and len(study.results) > 1 and (runs := resample_count(study)) < ranking.MIN_RESAMPLES:
-        basis = (
-            f"{runs} subsamples are too few to tell methods apart" if runs > 1 else "Each score is from one Ward run"
+    elif study.scored_levels and not has_error_bars(study):
+        runs = resample_count(study)
+        basis = f"Only {runs} subsamples were drawn" if runs > 1 else "Each score comes from one Ward run"
+        notes.append(
+            f"{basis}, and a few organisms more or less can change a run a lot. "
+            "To see which differences hold, add --resamples 10."
         )
-        notes.append(f"{basis}, and a few organisms can change a run much. For error bars, add --resamples 10.")
     if set(TWINS) <= set(study.results):
         notes.append(f"{_joined(list(TWINS))} are the same matrix on sets of hyperedges. It is computed once.")
     return notes
@@ -80,26 +86,24 @@ def caveats(study: Study) -> list[str]:
 
 def methods_paragraph(study: Study) -> str:
     cohort, origin = study.cohort, study.cohort.origin
-    version = study.provenance.get("versions", {}).get("hypertaxa", "")
+    software = f"hypertaxa {study.provenance.get('versions', {}).get('hypertaxa', '')}".strip()
     sentences = [
         f"The metabolism of {len(cohort):,} {'simulated ' if origin.simulated else ''}organisms was represented as "
         f"hypergraphs, with compounds as nodes and reactions as hyperedges ({len(cohort.compounds):,} compounds and "
         f"{len(cohort.hyperedges):,} distinct hyperedges).",
-        f"Distances between organisms were computed with {f'hypertaxa {version}'.strip()}, which implements and extends "
-        f"the comparison of Cervellini et al. (doi:{DOI}), using {_joined(list(study.results))}.",
+        f"Distances between organisms were computed by {_joined(list(study.results))}, with {software}, which "
+        f"implements and extends the comparison of Cervellini et al. (doi:{DOI}).",
         "Organisms were clustered with Ward's linkage, and the number of clusters was chosen by the mean silhouette.",
     ]
     if study.scored_levels:
-        minima = study.provenance.get("min_class_size") or {}
-        levels = [
-            f"{level} (at least {minima[level]} organisms per class)" if level in minima else level
-            for level in study.scored_levels
+        sizes = [f"{minimum} for {_joined(levels)}" for minimum, levels in _by_minimum(study, study.scored_levels)]
+        sentences += [
+            f"Clusters were scored against the classes of {_joined(study.scored_levels)} by homogeneity, adjusted "
+            "mutual information and the adjusted Rand index, with as many clusters as classes.",
+            "At each level, organisms without a class or in a class below a minimum size "
+            f"({'; '.join(sizes)}) were removed before clustering.",
+            "The difference in hyperedge count served as a baseline.",
         ]
-        sentences.append(
-            f"Clusters were scored against the classes of {_joined(levels)} by homogeneity, adjusted mutual information "
-            "and the adjusted Rand index, with as many clusters as classes. At each level, organisms without a class or "
-            "in a smaller class were removed before clustering. The difference in hyperedge count served as a baseline."
-        )
     if runs := resample_count(study):
         sentences.append(f"Clustering was repeated on {runs} random subsamples of 80% of the organisms.")
     sentences.append(
@@ -115,32 +119,39 @@ def _score(study: Study, method: str, level: str) -> str:
     return f"{ranking.merit(scores).iloc[0]:.3f}" + (f" ± {spread.iloc[0]:.3f}" if len(spread) else "")
 
 
+def _by_minimum(study: Study, levels: list[str]) -> list[tuple[int, list[str]]]:
+    minima = study.provenance["min_class_size"]
+    sizes = dict.fromkeys(minima[level] for level in levels)
+    return [(size, [level for level in levels if minima[level] == size]) for size in sizes]
+
+
+def _not_scored(study: Study) -> list[str]:
+    counts = study.cohort.taxonomy.nunique().drop(study.scored_levels)
+    reasons = [
+        ("no organism has a class there", list(counts.index[counts == 0])),
+        ("there is only one class", list(counts.index[counts == 1])),
+        *(
+            (f"fewer than two classes have {size:,} organisms (--min-class-size {levels[0]}=N lowers that)", levels)
+            for size, levels in _by_minimum(study, list(counts.index[counts > 1]))
+        ),
+    ]
+    return [
+        f"{_joined(levels)} {'are' if len(levels) > 1 else 'is'} not scored: {reason}."
+        for reason, levels in reasons
+        if levels
+    ]
+
+
 def _left_out(study: Study) -> list[str]:
-    taxonomy, minima = study.cohort.taxonomy, study.provenance.get("min_class_size") or {}
-    notes, partial = [], []
-    for level, labels in taxonomy.items():
-        least = f"{minima[level]:,} organisms" if level in minima else "the minimum size"
-        if level in study.scored_levels:
-            unlabelled = int(labels.isna().sum())
-            small = len(labels) - unlabelled - int(study.at(BASELINE, "scores", level).n_organisms.iloc[0])
-            reasons = [f"{small:,} in classes below {least}"] * (small > 0) + [f"{unlabelled:,} with no class"] * (
-                unlabelled > 0
-            )
-            partial += [f"at {level}, {_joined(reasons)}"] if reasons else []
-        elif (classes := labels.nunique()) > 1:
-            notes.append(
-                f"{level} is not scored: fewer than two of its {classes:,} classes reach {least}. "
-                f"To lower that, add --min-class-size {level}=N."
-            )
-        else:
-            notes.append(f"{level} is not scored: {'it has only one class' if classes else 'no organism has a class'}.")
-    if partial:
-        notes.append(f"Some organisms are left out of the scores, though not of the maps: {'; '.join(partial)}.")
-    if study.levels and len(unknown := taxonomy.index[taxonomy.isna().all(axis=1)]):
-        # The reader's own note usually names them already.
-        if not any(unknown[0] in note and "lineage" in note for note in study.cohort.origin.notes):
-            notes.append(f"No lineage is known for {listed(unknown)}.")
-    return notes
+    parts = []
+    for level in study.scored_levels:
+        unlabelled = int(study.cohort.taxonomy[level].isna().sum())
+        small = len(study.cohort) - unlabelled - int(study.at(BASELINE, "scores", level).n_organisms.iloc[0])
+        counts = {f"in classes smaller than {study.provenance['min_class_size'][level]:,}": small}
+        counts["with no class"] = unlabelled
+        if reasons := [f"{count:,} {reason}" for reason, count in counts.items() if count]:
+            parts.append(f"at {level}, {_joined(reasons)}")
+    return [f"Organisms left out of the scores, though not of the maps: {'; '.join(parts)}."] if parts else []
 
 
 def _no_better_than_size(study: Study) -> list[str]:

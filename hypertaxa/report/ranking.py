@@ -13,6 +13,8 @@ from hypertaxa.report.study import BASELINE, Study
 _PAPERS_BEST = ("boh-jaccard", "histogram-cosine", "hgae-hyperedges")
 _SCORING_STAGES = ("evaluation", "resamples", "survey", "views")
 WINNING_SHARE, SIGNIFICANCE = 0.9, 0.05
+OVERALL = "(mean over levels)"
+TIE = 5e-4  # Closer scores look the same in the report.
 MIN_RESAMPLES = math.ceil(-math.log2(SIGNIFICANCE))
 
 
@@ -59,14 +61,17 @@ def leaderboard(study: Study) -> pd.DataFrame:
 
 
 def comparisons(study: Study) -> pd.DataFrame:
-    """Each ordered pair of methods at each level, compared on the same subsamples.
+    """Each ordered pair of methods at each level and in their mean, compared on the same subsamples.
 
     Two methods are told apart when one wins nearly all of them, and more than chance would give (a one-sided sign
     test). The share is needed because subsamples overlap: with enough of them, the test alone would pass anything.
     """
     found = []
     resamples = study.stacked("resamples", baseline=True)
-    for level, rows in resamples.groupby("level", sort=False) if len(resamples) else ():
+    if len(resamples):
+        overall = resamples.groupby(["method", "resample"], as_index=False).homogeneity.mean()
+        resamples = pd.concat([resamples, overall.assign(level=OVERALL)])
+    for level, rows in resamples.groupby("level", sort=False):
         runs = rows.pivot(index="resample", columns="method", values="homogeneity").dropna()
         values, n = runs.to_numpy(float), len(runs)
         wins = (values[:, :, None] > values[:, None, :] + 1e-9).sum(axis=0)
@@ -82,6 +87,9 @@ def comparisons(study: Study) -> pd.DataFrame:
 def equals(study: Study) -> dict[tuple[str, str], list[str]]:
     """For each (level, method), the others that it can't be told apart from, best first."""
     table, pairs = merits(study), comparisons(study)
+    table[OVERALL] = table.mean(axis=1)
+    # So few subsamples can tell nothing apart, which says nothing of the methods.
+    pairs = pairs[pairs.resamples >= MIN_RESAMPLES]
     alike = set(pairs.loc[~pairs.told_apart, ["level", "method", "other"]].itertuples(index=False, name=None))
     found = {}
     for level in table:
@@ -90,7 +98,7 @@ def equals(study: Study) -> dict[tuple[str, str], list[str]]:
             found[level, method] = [
                 other
                 for other, score in ranked.items()
-                if other != method and ((level, method, other) in alike or abs(score - value) < 5e-4)
+                if other != method and ((level, method, other) in alike or abs(score - value) < TIE)
             ]
     return found
 

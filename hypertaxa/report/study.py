@@ -53,7 +53,9 @@ class Study:
         """The level that the report opens at: the finest whose classes can each have a colour, a scored one if any."""
         scored = self.scores.groupby("level").n_classes.max()[self.scored_levels]
         counts = scored if len(scored) else self.cohort.taxonomy[self.levels].nunique()
-        colourful = counts[counts.between(2, COLOURED_CLASSES)]
+        # Beside a reference cohort, the levels of the user's own taxonomy leave most organisms grey.
+        labelled = self.cohort.taxonomy[counts.index].count()
+        colourful = counts[counts.between(2, COLOURED_CLASSES) & (labelled >= labelled.max() / 2)]
         return str(colourful.idxmax() if len(colourful) else scored.idxmin() if len(scored) else ALL)
 
     @property

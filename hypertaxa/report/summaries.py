@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from hypertaxa.cohort import Cohort
 from hypertaxa.evaluation import Tables
 from hypertaxa.evaluation.matrix import Matrix, row_blocks
+from hypertaxa.evaluation.ward import Tree
 from hypertaxa.report import umap
 from hypertaxa.report.markers import markers
 
@@ -30,12 +31,12 @@ def survey(matrix: Matrix, cohort: Cohort) -> Tables:
 
 
 def views(matrix: Matrix, cohort: Cohort, evaluation: Tables, seed: int) -> Tables:
-    """`neighbours`, `references`, `misplaced`, `umap`, `heat_map` and `markers` of one method."""
+    """`neighbours`, `references`, `misplaced`, `umap`, `heat_map`, `heat_map_bins` and `markers` of one method."""
     n = len(cohort)
     marked = cohort.taxonomy.index.isin(cohort.origin.marked)
     nearest = _Nearest(np.ones(n, bool), np.ones(n, bool), umap.N_NEIGHBOURS - 1)
     references = _Nearest(marked, ~marked, NEIGHBOURS)
-    bins = heat_map_bins(cohort)
+    bins = _heat_map_bins(cohort, evaluation["linkage"])
     sums = np.zeros((bins.max() + 1,) * 2)
     pivots = np.linspace(0, n - 1, min(n, _PIVOTS)).astype(int)
     to_pivots = np.empty((n, len(pivots)), np.float32)
@@ -52,20 +53,21 @@ def views(matrix: Matrix, cohort: Cohort, evaluation: Tables, seed: int) -> Tabl
         "misplaced": _misplaced(cohort, nearest),
         "umap": pd.DataFrame({"organism": cohort.organisms, "x": x, "y": y}),
         "heat_map": _mean_distances(sums, np.bincount(bins)),
+        "heat_map_bins": pd.DataFrame({"organism": cohort.organisms, "bin": bins}),
         "markers": markers(cohort, evaluation["clusters"]),
     }
 
 
-def taxonomy_order(cohort: Cohort) -> NDArray[np.intp]:
-    """The organisms' positions, sorted by lineage and then by id. Those without a class come last."""
-    lineages = cohort.taxonomy.reset_index(drop=True)
-    return lineages.sort_values(list(lineages), kind="stable").index.to_numpy()
+def leaf_positions(linkage: pd.DataFrame) -> NDArray[np.int64]:
+    """Each organism's place along the leaves of the tree."""
+    return Tree(np.ascontiguousarray(linkage[["left", "right", "height", "size"]], float)).positions
 
 
-def heat_map_bins(cohort: Cohort) -> NDArray[np.int32]:
-    """Each organism's row in the heat map. In a large cohort, organisms next in taxonomy order share a row."""
-    n = len(cohort)
-    return (np.argsort(taxonomy_order(cohort)) * min(n, HEAT_MAP_BINS) // n).astype(np.int32)
+def _heat_map_bins(cohort: Cohort, linkage: pd.DataFrame) -> NDArray[np.int32]:
+    """Each organism's row: by lineage, and within one as in the tree. In a large cohort, several share a row."""
+    n, lineages = len(cohort), cohort.taxonomy.reset_index(drop=True).iloc[np.argsort(leaf_positions(linkage))]
+    order = lineages.sort_values(list(lineages), kind="stable").index.to_numpy()
+    return (np.argsort(order) * min(n, HEAT_MAP_BINS) // n).astype(np.int32)
 
 
 class _Nearest:

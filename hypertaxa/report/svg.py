@@ -36,6 +36,9 @@ _SETTINGS: dict[Any, Any] = {
     "axes.spines.right": False,
     "xtick.major.width": 0.6,
     "ytick.major.width": 0.6,
+    "legend.frameon": False,
+    "legend.labelspacing": 0.4,
+    "legend.handlelength": 1.6,
     "hatch.linewidth": 0.5,
 }
 # Matplotlib's settings are global, and a worker has several threads.
@@ -81,9 +84,13 @@ def _figure(chart: Chart, note: str) -> Figure:
     if chart.rule:
         axes.axvline(chart.rule[0], color="#222222", linestyle=":", linewidth=0.8)
         axes.text(chart.rule[0], 1.01, chart.rule[1], transform=axes.get_xaxis_transform(), ha="center", va="bottom")
+    for x, y, text in chart.labels:
+        axes.text(x, y, text, ha="center", va="center", size=7)
     if names:
         corner = np.array([left + width + beside, bottom + height]) / size
-        figure.legend(handles, names, loc="upper left", bbox_to_anchor=tuple(corner), frameon=False, labelspacing=0.4)
+        legend = figure.legend(handles, names, loc="upper left", bbox_to_anchor=tuple(corner))
+        for line in legend.get_lines():
+            line.set(markersize=5, rasterized=False)
     return figure
 
 
@@ -138,7 +145,7 @@ def _axis(axes: Axes, name: Literal["x", "y"], spec: Axis) -> None:
     if spec.limits:
         axes.set(**{f"{name}lim": spec.limits})
     if spec.ticks is None:
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10], integer=spec.whole_numbers, min_n_ticks=1))
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=spec.whole_numbers, min_n_ticks=1))
         axis.set_major_formatter(StrMethodFormatter("{x:,g}"))
         return
     axis.set_ticks([])

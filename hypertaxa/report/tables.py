@@ -7,11 +7,11 @@ from hypertaxa.cohort import Cohort
 from hypertaxa.evaluation import Tables
 from hypertaxa.report import ranking
 from hypertaxa.report.study import Study
-from hypertaxa.report.summaries import heat_map_bins
 
 _WITH_BASELINE = ("scores", "curves", "resamples")
 _OF_METHODS = ("clusters", "purity", "linkage", "cost", "training")
-_OF_FEATURED_METHODS = ("neighbours", "references", "misplaced", "umap", "heat_map")
+_OF_FEATURED_METHODS = ("neighbours", "references", "misplaced", "umap", "heat_map", "heat_map_bins")
+_TRAINING_TYPES = {"method": object, "step": np.int64, "loss": float, "f1": float}
 
 
 def all_tables(study: Study) -> Tables:
@@ -20,6 +20,7 @@ def all_tables(study: Study) -> Tables:
     tables |= {name: study.stacked(name) for name in (*_OF_METHODS, *_OF_FEATURED_METHODS)}
     # REFERENCES is a reserved word of SQL.
     tables["nearest_references"] = tables.pop("references")
+    tables["training"] = tables["training"].reindex(columns=list(_TRAINING_TYPES)).astype(_TRAINING_TYPES)
     agreement = ranking.agreement(study).rename_axis("method").reset_index()
     return tables | {
         "organisms": organisms(cohort),
@@ -40,7 +41,6 @@ def organisms(cohort: Cohort) -> pd.DataFrame:
             "name": [cohort.names.get(organism) for organism in cohort.organisms],
             "hyperedges": cohort.hyperedge_counts,
             "marked": cohort.taxonomy.index.isin(cohort.origin.marked),
-            "heat_map_bin": heat_map_bins(cohort),
         }
     )
 

@@ -80,7 +80,7 @@ function axisLayout(axis, largest) {
     ...(axis.opposite && { side: "right" }),
     ...(numbered
       ? { ticks: "outside", nticks: 9, tickformat: ",~g", ...(axis.whole_numbers && largest <= 8 && { dtick: 1 }) }
-      : { tickvals: axis.ticks.map(([at]) => at), ticktext: axis.ticks.map(([, label]) => literal(label)) }),
+      : { tickvals: axis.ticks.map(([at]) => at), ticktext: axis.ticks.map(([, label]) => literal(label)), ticks: "" }),
     ticklabelstandoff: numbered ? 0 : 5,
     showgrid: numbered,
     gridcolor: "#eef0f4",
@@ -93,7 +93,7 @@ function axisLayout(axis, largest) {
 // Margins are measured here, so that a square chart is square and Plotly lays it out once.
 function chartLayout(chart, width, withLegend) {
   const names = withLegend ? chart.marks.filter((mark) => mark.name).map((mark) => brief(mark.name)) : [];
-  const tickRoom = (axis) => widest((axis.ticks ?? []).map(([, label]) => label)) + 14;
+  const tickRoom = (axis) => widest((axis.ticks ?? []).map(([, label]) => label)) + 18;
   const beside = chart.y.opposite ? tickRoom(chart.y) : chart.marks[0].type === "Image" ? 85 : 10;
   const margin = {
     l: chart.y.ticks === null ? 58 : chart.y.opposite ? 12 : Math.max(tickRoom(chart.y), 28),
@@ -121,7 +121,10 @@ function chartLayout(chart, width, withLegend) {
     shapes: chart.rule
       ? [{ type: "line", x0: at, x1: at, yref: "paper", y0: 0, y1: 1, line: { width: 1, dash: "dot", color: "#222" } }]
       : [],
-    annotations: chart.rule ? [{ x: at, yref: "paper", y: 1, yanchor: "bottom", text: label, showarrow: false }] : [],
+    annotations: [
+      ...(chart.rule ? [{ x: at, yref: "paper", y: 1, yanchor: "bottom", text: label, showarrow: false }] : []),
+      ...chart.labels.map(([x, y, text]) => ({ x, y, text: literal(text), showarrow: false, font: { size: 11 } })),
+    ],
   };
 }
 

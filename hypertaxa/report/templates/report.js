@@ -44,7 +44,8 @@ function label(row) {
   return (marked.has(organism) ? "★ " : "") + (name && name !== organism ? `${name} [${organism}]` : organism);
 }
 
-const lineage = (row) => taxonomy.map((level) => level.classes[row]).filter((name) => name !== null);
+const classesOf = (row) => taxonomy.map((level) => level.classes[row]);
+const lineage = (row) => classesOf(row).filter((name) => name !== null);
 const describe = (row) => [label(row), lineage(row).join(" › ")].filter(Boolean).join("\n");
 
 function classLabel(name, level) {
@@ -54,12 +55,16 @@ function classLabel(name, level) {
   return element("span", {}, swatch, name);
 }
 
+const KEGG_ID = /\b((?:cpd:C|gl:G|rn:R)\d{5}|(?<![:\w])R\d{5})\b/;
+const keggLink = (id) =>
+  element("a", { href: `https://www.kegg.jp/entry/${id.slice(-6)}`, target: "_blank", rel: "noreferrer" }, id);
+
 const textCells = {
   text: (text) => text,
   method: (method) => element("span", { className: "whole", title: summaries.get(method) }, method),
   organism: (organism) => link(label(positions.get(organism)), () => visit(positions.get(organism))),
   class: (name, column) => classLabel(name, column.level ?? choice.level),
-  reactions: (ids) => element("small", {}, ids),
+  ids: (text) => element("span", {}, ...text.split(KEGG_ID).map((part, index) => (index % 2 ? keggLink(part) : part))),
 };
 
 function chosenRows({ rows, chosen_by }) {
@@ -132,11 +137,30 @@ async function drawPending() {
 
 function nameOnMap() {
   const plot = document.querySelector("[data-charts=umap] .js-plotly-plot");
-  if (!plot || (choice.organism === null && !plot.layout.annotations?.length)) return;
-  const { x, y } = plot.chart.marks[0];
   const row = choice.organism;
-  const note = () => ({ x: x[row], y: y[row], text: literal(brief(label(row))), bgcolor: "white", bordercolor: "#222" });
-  Plotly.relayout(plot, { annotations: row === null ? [] : [note()] });
+  if (!plot || undrawn.has(plot) || (row === null && (plot.layout.annotations ?? []).length === plot.chart.labels.length)) return;
+  const { x, y } = plot.chart.marks[0];
+  const annotations = (plot.layout.annotations ?? []).slice(0, plot.chart.labels.length);
+  const look = { bgcolor: "#fff5dc", bordercolor: "#222", borderpad: 3, arrowwidth: 1.5 };
+  if (row !== null) annotations.push({ x: x[row], y: y[row], text: literal(brief(label(row))), ...look });
+  Plotly.relayout(plot, { annotations });
+}
+
+const classColumns = taxonomy.map(({ name }, key) => ({ key, label: name, kind: "class", level: name }));
+const clusterOf = () => new Map(featured.get(choice.method).clusters).get(choice.clustered);
+
+function showMembers() {
+  const clusters = clusterOf();
+  const rows = [...data.organisms.keys()]
+    .filter((row) => clusters[row] === choice.cluster)
+    .map((row) => ({ organism: data.organisms[row], hyperedges: data.hyperedges[row], ...classesOf(row) }))
+    .sort((a, b) => marked.has(b.organism) - marked.has(a.organism));
+  const columns = [
+    { key: "organism", label: "Organism", kind: "organism" },
+    { key: "hyperedges", label: "Hyperedges", kind: "count" },
+    ...classColumns,
+  ];
+  drawTable(byId("members"), "members", { columns, page_size: 15, empty: "None." }, rows, textCells);
 }
 
 function neighbourTable({ neighbours, distances }, index, count) {
@@ -146,14 +170,14 @@ function neighbourTable({ neighbours, distances }, index, count) {
     neighbour: data.organisms[row],
     distance: Number(distances[index * k + rank].toPrecision(6)),
     hyperedges: data.hyperedges[row],
-    ...taxonomy.map((level) => level.classes[row]),
+    ...classesOf(row),
   }));
   const columns = [
     { key: "rank", label: "#", kind: "count" },
     { key: "neighbour", label: "Neighbour", kind: "organism" },
     { key: "distance", label: "Distance", kind: "number" },
     { key: "hyperedges", label: "Hyperedges", kind: "count" },
-    ...taxonomy.map(({ name }, key) => ({ key, label: name, kind: "class", level: name })),
+    ...classColumns,
   ];
   const container = element("div");
   drawTable(container, "neighbours", { columns, page_size: k, empty: "None." }, rows, textCells);
@@ -164,8 +188,8 @@ function showOrganism() {
   const row = choice.organism;
   for (const button of all("#matches button")) button.ariaPressed = Number(button.value) === row;
   if (row === null) return byId("organism").replaceChildren();
-  const { neighbours, references, clusters } = featured.get(choice.method);
-  const cluster = new Map(clusters).get(choice.clustered)[row];
+  const { neighbours, references } = featured.get(choice.method);
+  const cluster = clusterOf()[row];
   const facts = [
     lineage(row).join(" › "),
     `${NUMBERS.count(data.hyperedges[row])} hyperedges`,
@@ -226,6 +250,7 @@ function show() {
   offerClusters();
   all("[data-listing]").forEach(showListing);
   all("[data-charts]").forEach(placeCharts);
+  showMembers();
   showOrganism();
   drawPending();
 }
@@ -239,6 +264,7 @@ for (const button of all("[data-choice]")) {
 byId("cluster").onchange = ({ target }) => {
   choice.cluster = Number(target.value);
   all("[data-listing]").forEach(showListing);
+  showMembers();
 };
 byId("query").oninput = ({ target }) => search(target.value);
 

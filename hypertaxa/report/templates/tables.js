@@ -11,7 +11,8 @@ const link = (text, onclick) => element("button", { className: "link", onclick }
 const formatted = (options) => new Intl.NumberFormat("en", options).format;
 const NUMBERS = {
   count: formatted({ maximumFractionDigits: 0 }),
-  number: formatted({ maximumSignificantDigits: 3 }),
+  number: formatted({ minimumSignificantDigits: 3, maximumSignificantDigits: 3 }),
+  seconds: formatted({ minimumFractionDigits: 2, maximumFractionDigits: 2 }),
   score: formatted({ minimumFractionDigits: 3, maximumFractionDigits: 3 }),
   share: formatted({ style: "percent" }),
 };
