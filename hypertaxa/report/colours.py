@@ -20,7 +20,7 @@ class Style(NamedTuple):
 
 
 INK, GREY = Style("#222222"), Style("#8A8F98")
-SMALLER_CLASSES, NO_CLASS = Style("#C4C7CC"), Style("#E4E5E8", 2)
+SMALLER_CLASSES, NO_CLASS = Style("#B4B8BF"), Style("#D5D8DD", 2)
 
 
 def series_style(index: int) -> Style:

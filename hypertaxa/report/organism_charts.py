@@ -64,7 +64,7 @@ class OrganismCharts:
             ticks = [(row, f"{shortened(group.name, 38)} ({sizes[row]:,})") for row, group in enumerate(groups)]
             yield Chart(
                 "class-sizes",
-                f"Class sizes at {level}",
+                f"Class sizes at level {level}",
                 bars,
                 Axis("Organisms", (0, 1.03 * sizes.max()), whole_numbers=True),
                 Axis(limits=(len(groups) - 0.4, -0.6), ticks=ticks),
@@ -152,7 +152,7 @@ class OrganismCharts:
                 groups = self._coloured(method, level)
                 marks: list[Mark] = [Points(x, y, g.style, g.name, size, organisms=g.members) for g in groups]
                 if len(self.marked):
-                    marks.append(Points(x, y, INK, "Your genomes", size + 5, hollow=True, organisms=self.marked))
+                    marks.append(Points(x, y, INK, "Your genomes", size + 6, hollow=True, organisms=self.marked))
                 named = {g.name: g.members for g in groups if g.style not in (SMALLER_CLASSES, NO_CLASS)}
                 if n <= _NAMED_ORGANISMS:
                     named = {name: np.array([row]) for row, name in enumerate(self._names())}
@@ -219,12 +219,17 @@ class OrganismCharts:
             x, y, rows = _branches(self.study.results[method]["linkage"])
             top, zeros = float(np.nanmax(x)) or 1.0, np.zeros(n)
             leaves = [Points(zeros, rows, g.style, g.name, organisms=g.members) for g in self._coloured(method, level)]
+            classes = self.cohort.taxonomy.get(level, [None] * n)
+            names = [
+                f"{name} · {shortened(taxon, 32)}" if taxon else name
+                for name, taxon in zip(self._names(), classes, strict=True)
+            ]
             yield Chart(
                 f"tree-{method}",
                 f"{method}: Ward's tree",
                 [Line(x, y, INK, width=1), *leaves],
                 Axis("Height of the merge", (1.03 * top, -0.025 * top)),
-                Axis(limits=(n - 0.3, -0.7), ticks=list(zip(rows.tolist(), self._names(), strict=True)), opposite=True),
+                Axis(limits=(n - 0.3, -0.7), ticks=list(zip(rows.tolist(), names, strict=True)), opposite=True),
                 method,
                 level,
                 max(14 * n, 170),
@@ -302,13 +307,13 @@ class OrganismCharts:
         by_cluster = counts.groupby(level=0)
         purity = by_cluster.max() / by_cluster.sum()
         majority = {number: f": {purity[number]:.0%} {shortened(name, 38)}" for number, name in by_cluster.idxmax()}
-        labels = [f"{cluster} (n = {size:,}){majority.get(cluster, '')}" for cluster, size in sizes.items()]
+        labels = [f"Cluster {cluster} (n = {size:,}){majority.get(cluster, '')}" for cluster, size in sizes.items()]
         y, height = _rows(labels)
         return marks, Axis("Share of the cluster (%)", (0, 100)), replace(y, opposite=True), height
 
 
 def _heading(method: str, level: str) -> str:
-    return f"{method}, all organisms" if level == ALL else f"{method} at {level}"
+    return f"{method}, all organisms" if level == ALL else f"{method} at level {level}"
 
 
 def _rows(labels: list[str], pixels: int = 24) -> tuple[Axis, int]:
@@ -335,7 +340,10 @@ def _branches(linkage: pd.DataFrame) -> tuple[NDArray[np.float64], ...]:
     """The dendrogram as one broken line, and the row of each leaf."""
     n = len(linkage) + 1
     children = linkage[["left", "right"]].to_numpy(np.int64)
-    heights, rows = np.append(np.zeros(n), linkage.height), np.append(leaf_positions(linkage), np.zeros(n - 1))
+    heights, rows = (
+        np.append(np.zeros(n), linkage.height),
+        np.append(leaf_positions(linkage), np.zeros(n - 1)).astype(float),
+    )
     for node, pair in enumerate(children, n):
         rows[node] = rows[pair].mean()
     (left, right), gap = children.T, np.full(n - 1, np.nan)

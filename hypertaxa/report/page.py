@@ -15,11 +15,10 @@ import numpy as np
 import pandas as pd
 
 from hypertaxa.evaluation.levels import ALL
-from hypertaxa.report import figures, prose, ranking, summaries
+from hypertaxa.report import figures, markers, prose, ranking, summaries
 from hypertaxa.report.chart import Axis, Bars, Chart, Image, Line, Points
 from hypertaxa.report.colours import NO_CLASS, SMALLER_CLASSES, taxon_styles
 from hypertaxa.report.listings import Column, Listing, listings
-from hypertaxa.report.markers import MIN_DIFFERENCE
 from hypertaxa.report.study import BASELINE, Study
 from hypertaxa.report.tables import classes
 
@@ -44,7 +43,7 @@ def report_page(study: Study) -> dict[str, bytes]:
         prose=prose,
         ranking=ranking,
         summaries=summaries,
-        min_difference=MIN_DIFFERENCE,
+        markers=markers,
         runs=prose.resample_count(study),
         style=(assets / "report.css").read_text("utf-8"),
         script="".join((assets / f"{name}.js").read_text("utf-8") for name in ("charts", "tables", "report")),

@@ -143,15 +143,16 @@ def _not_scored(study: Study) -> list[str]:
 
 
 def _left_out(study: Study) -> list[str]:
-    parts = []
-    for level in study.scored_levels:
-        unlabelled = int(study.cohort.taxonomy[level].isna().sum())
-        small = len(study.cohort) - unlabelled - int(study.at(BASELINE, "scores", level).n_organisms.iloc[0])
-        counts = {f"in classes smaller than {study.provenance['min_class_size'][level]:,}": small}
-        counts["with no class"] = unlabelled
-        if reasons := [f"{count:,} {reason}" for reason, count in counts.items() if count]:
-            parts.append(f"at {level}, {_joined(reasons)}")
-    return [f"Organisms left out of the scores, though not of the maps: {'; '.join(parts)}."] if parts else []
+    unlabelled = study.cohort.taxonomy[study.scored_levels].isna().sum()
+    scored = study.baseline["scores"].set_index("level").n_organisms[study.scored_levels]
+    small = len(study.cohort) - unlabelled - scored
+    reasons = {f"in classes smaller than {size:,}": small[at] for size, at in _by_minimum(study, study.scored_levels)}
+    parts = [
+        f"{reason} ({', '.join(f'{count:,} at {level}' for level, count in counts.items() if count)})"
+        for reason, counts in (reasons | {"with no class": unlabelled}).items()
+        if counts.any()
+    ]
+    return [f"The scores, though not the maps, leave out organisms {_joined(parts)}."] if parts else []
 
 
 def _no_better_than_size(study: Study) -> list[str]:

@@ -106,7 +106,7 @@ def test_the_leaderboard_sorts_both_ways(page):
 def test_figures_and_tables_follow_the_level_and_the_method(page, study):
     for method, level in zip(study.featured, ("C1", "C2"), strict=True):
         choose(page, level=level, method=method)
-        assert page.inner_text("#umap figcaption") == f"{method} at {level}"
+        assert page.inner_text("#umap figcaption") == f"{method} at level {level}"
         on_map, in_clusters = legend_colours(page, "umap"), legend_colours(page, "composition")
         assert set(on_map) - {"", "Your genomes"} == set(study.cohort.taxonomy[level])
         assert in_clusters.items() <= on_map.items()

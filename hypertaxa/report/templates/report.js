@@ -41,7 +41,7 @@ const choice = {
 
 function label(row) {
   const [organism, name] = [data.organisms[row], data.names[row]];
-  return (marked.has(organism) ? "★ " : "") + (name && name !== organism ? `${name} [${organism}]` : organism);
+  return (marked.has(organism) ? "★\u00a0" : "") + (name && name !== organism ? `${name} [${organism}]` : organism);
 }
 
 const classesOf = (row) => taxonomy.map((level) => level.classes[row]);
@@ -52,7 +52,7 @@ function classLabel(name, level) {
   const [colour, variant] = levels.get(level).styles.get(name) ?? data.plainStyles.smaller;
   const swatch = element("i", { className: `swatch variant-${variant}` });
   swatch.style.background = colour;
-  return element("span", {}, swatch, name);
+  return element("span", { className: "taxon" }, swatch, name);
 }
 
 const KEGG_ID = /\b((?:cpd:C|gl:G|rn:R)\d{5}|(?<![:\w])R\d{5})\b/;
