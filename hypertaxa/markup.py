@@ -13,7 +13,7 @@ def parse_xml(data: bytes, source: str) -> etree._Element:
     )
     if b"<!ENTITY" in data:
         raise refusal
-    parser = etree.XMLParser(resolve_entities=False, no_network=True, collect_ids=False, remove_blank_text=True)
+    parser = etree.XMLParser(resolve_entities=False, no_network=True, load_dtd=False, remove_blank_text=True)
     try:
         root = etree.fromstring(data, parser)
     except etree.XMLSyntaxError as error:

@@ -98,7 +98,7 @@ def gather(
     given = read_map(as_paths(kegg_map)[0]) if kegg_map else None
     besides = as_paths(taxonomy) + as_paths(kegg_map or None)
     readings, notes = read_files(paths, besides=besides, gene_separator=gene_separator) if paths else ([], [])
-    if all(reading.hyperedges is not None for reading in readings):
+    if not any(reading.has_kos for reading in readings):
         return Gathered(readings, stored, given, None, notes)
     fallback = [] if given else [catalogue.map_reference()]
     for reference in filter(None, [*references, *_split(beside)[0], *fallback]):

@@ -57,7 +57,7 @@ def inspect(
     found = gather(inputs, taxonomy=taxonomy or (), kegg_map=kegg_map, gene_separator=gene_separator)
     rows, notes = take_inventory(found.readings, found.stored, found.kegg_map, skip_empty=skip_empty)
     lineages = read_taxonomy(as_paths(taxonomy), [row.organism for row in rows], level_list(levels), found.stored)
-    table = [[*Counts._fields, *lineages.classes]]
+    table: list[list[object]] = [[*Counts._fields, *lineages.classes]]
     table += [[*row, *(classes.get(row.organism) for classes in lineages.classes.values())] for row in rows]
     _utf8_stdout()
     csv.writer(sys.stdout, "excel-tab", lineterminator="\n").writerows(map(safe_cell, row) for row in table)

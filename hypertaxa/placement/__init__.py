@@ -55,6 +55,6 @@ def place(
         calls = Calibration(search, seed).call(queries)
         for index, (level, names) in enumerate(classes.items()):
             support = calls.support[:, index].round(3)
-            predicted = np.where((support >= min_support) & (support > 0), names[calls.positions[:, index]], None)  # type: ignore[call-overload]
+            predicted = np.where((support >= min_support) & (support > 0), names[calls.positions[:, index]], None)
             table |= {f"predicted_{level}": predicted[rows], f"support_{level}": support[rows]}
     return pd.DataFrame(table)

@@ -58,7 +58,7 @@ class Calibration:
         taxonomy = search.reference.taxonomy
         self.codes: Codes = np.array([pd.factorize(taxonomy[level])[0] for level in taxonomy], np.intp)
         self.bits = _packed(search.reference)
-        self.is_unlabelled = (self.codes < 0).all(axis=0)
+        self.is_unlabelled = np.asarray((self.codes < 0).all(axis=0))
         trainees = np.flatnonzero(~self.is_unlabelled) if trainees is None else trainees
         rng = np.random.default_rng(seed)
         sources = np.resize(rng.permutation(trainees), min(TRIALS, 16 * len(trainees)))
@@ -95,7 +95,7 @@ class Calibration:
 
     def _neighbours(self, queries: Cohort, hidden: Hidden | None) -> Neighbours:
         def unseen(rows: slice) -> NDArray[np.bool_]:
-            nobody = np.zeros((rows.stop - rows.start, len(self.is_unlabelled)), bool)
+            nobody = np.zeros((rows.stop - rows.start, len(self.is_unlabelled)), np.bool_)
             return self.is_unlabelled | (hidden(rows) if hidden else nobody)
 
         return self.search.nearest(queries, NEIGHBOURHOOD, unseen)
@@ -171,9 +171,9 @@ def thinned(cohort: Cohort, rows: Codes, completeness: Floats, rng: np.random.Ge
 
 def _new_classes_capped(is_new: NDArray[np.bool_]) -> Floats:
     """Weights for trials. A class of one is new to its own trial too, and references vary in how many they have."""
-    allowed = NEW_CLASS_SHARE / (1 - NEW_CLASS_SHARE) * np.count_nonzero(~is_new)
+    allowed = NEW_CLASS_SHARE / (1 - NEW_CLASS_SHARE) * (~is_new).sum()
     # Where nearly every organism is alone in its class, as with species, new classes must stay likely.
-    return np.where(is_new, np.clip(allowed / max(1, np.count_nonzero(is_new)), 0.1, 1), 1)
+    return np.where(is_new, np.clip(allowed / max(1, int(is_new.sum())), 0.1, 1), 1)
 
 
 def _fit(evidence: Floats, is_right: NDArray[np.bool_], weight: Floats) -> _Model | None:

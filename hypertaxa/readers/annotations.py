@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice, takewhile
+from itertools import chain, takewhile
 
+from hypertaxa.errors import InputError
 from hypertaxa.readers.files import tidy
 from hypertaxa.readers.reading import UNNAMED, Reading
-from hypertaxa.readers.table import MISSING, ORGANISM_COLUMNS, Row, Table, cell_at, column_key, find_column
+from hypertaxa.readers.table import MISSING, ORGANISM_COLUMNS, SPACES, Row, Table, cell_at, column_key, find_column
 from hypertaxa.readers.values import KO_COLUMNS, is_ko, is_number, kos_in, presence, starts_with_ko
 
 Hit = tuple[int, str, str, list[int]]  # A line, the genome (if the format names it), the gene, and its KOs.
@@ -16,21 +17,37 @@ GENE_COLUMNS = (
     *("query", "queryname", "gene", "genename", "geneid", "genecallersid", "genecallerid", "idprotein"),
     *("protein", "proteinid", "locustag", "orf", "orfid", "seqid"),
 )
-COUNT_COLUMNS = ("count", "counts", "copies", "copynumber", "abundance", "n", "freq", "frequency", "value", "present")
-_THRESHOLD_COLUMNS = ("thrshld", "threshold")
-# Beside any of these, numeric columns are no genomes.
-NOT_GENOMES = frozenset({*GENE_COLUMNS, *ORGANISM_COLUMNS, *COUNT_COLUMNS, *_THRESHOLD_COLUMNS, "score", "evalue"})
+COUNT_COLUMNS = (
+    "count",
+    "counts",
+    "copies",
+    "copynumber",
+    "abundance",
+    "n",
+    "freq",
+    "frequency",
+    "value",
+    "present",
+    "genes",
+    "ngenes",
+    "numgenes",
+    "genecount",
+    "hits",
+    "tpm",
+)
+THRESHOLD_COLUMNS = ("thrshld", "threshold")
+_KNOWN_COLUMNS = frozenset({*GENE_COLUMNS, *ORGANISM_COLUMNS, *COUNT_COLUMNS, *THRESHOLD_COLUMNS, "score", "source"})
 
 _KOFAM_ROW = re.compile(
-    r'[\s,;"]*(?P<star>\*?)[\s,;"]*(?P<gene>[^\s"]+?)[\s,;"]+K(?P<ko>\d{5})[\s,;"]+'
-    r'(?:(?:-|[\d.]+(?:,\d+)?)[\s,;"]+)?-?[\d.]+(?:,\d+)?[\s,;"]+\d[\d.,]*(?:e[-+]?\d+)?(?![^\s,;"])',
+    r'[\s,;"]*+(?P<star>\*?+)[\s,;"]*+(?P<gene>[^\s"]{1,500}?)[\s,;"]++K(?P<ko>\d{5})[\s,;"]++'
+    r'(?:(?:-|[\d.]++(?:,\d+)?)[\s,;"]++)?-?[\d.]++(?:,\d+)?[\s,;"]++\d[\d.,]*(?:e[-+]?\d+)?(?![^\s,;"])',
     re.IGNORECASE,
 )
 _MISTYPED_KO = re.compile(r"(ko:)?k\d{1,7}", re.IGNORECASE)
 
 
 def read_kofamscan(table: Table, gene_separator: str | None) -> Reading | None:
-    return _reading(_kofamscan(table), table, gene_separator)
+    return _reading(_kofamscan(table, bool(gene_separator)), table, gene_separator)
 
 
 def read_annotations(table: Table, gene_separator: str | None) -> Reading | None:
@@ -51,6 +68,10 @@ def _reading(found: Found | None, table: Table, gene_separator: str | None) -> R
     return Reading.of_kos(table.path, format, genomes or {UNNAMED: ()})
 
 
+def not_a_ko(table: Table, line: int, text: str) -> InputError:
+    return table.fault(line, f"{text[:40]!r} is not a KO such as K00001. Mend or remove the row.")
+
+
 def _genome_of(gene: str, separator: str, table: Table, line: int) -> str:
     prefix, found, _ = gene.partition(separator)
     if not (found and (genome := tidy(prefix.rstrip("-_.|:")))):
@@ -58,22 +79,24 @@ def _genome_of(gene: str, separator: str, table: Table, line: int) -> str:
     return genome
 
 
-def _kofamscan(table: Table) -> Found | None:
+def _kofamscan(table: Table, every_gene: bool) -> Found | None:
     """KofamScan's `detail` and `detail-tsv`. Its columns need not line up, and a hit may have no threshold."""
     for number, line in table.head_lines:
         if column_key(line).startswith("genenamekothrshld") and line.lstrip('"').startswith("#"):
-            return "kofamscan", _starred_hits(table, number)
+            return "kofamscan", _starred_hits(table, number, every_gene)
         if match := _KOFAM_ROW.match(line):
             starless = not (match["star"] or line[0] in " \t,;" or line.startswith('""'))
-            return None if starless else ("kofamscan", _starred_hits(table, number - 1))
+            return None if starless else ("kofamscan", _starred_hits(table, number - 1, every_gene))
     return None
 
 
-def _starred_hits(table: Table, after: int) -> Iterator[Hit]:
-    for number, line in islice(table.lines(), after, None):
+def _starred_hits(table: Table, after: int, every_gene: bool) -> Iterator[Hit]:
+    for number, line in table.filled_lines(after):
+        if not every_gene and line[0] in " \t" and "*" not in line and line[-1] == "\n":
+            continue  # Ninety-nine hits in a hundred are below their threshold.
         if match := _KOFAM_ROW.match(line):
             yield number, UNNAMED, match["gene"], [int(match["ko"])] if match["star"] else []
-        elif (text := line.strip('," ;\t\n')) and not text.startswith("#") and not _is_unannotated(text):
+        elif not _is_unannotated(line.strip('," ;\t\n')):
             raise table.fault(number, "this is no KofamScan hit (gene, KO, threshold, score). Is the file cut short?")
 
 
@@ -92,7 +115,7 @@ def _with_header(table: Table) -> Found | None:
         if (ko := find_column(keys, KO_COLUMNS)) is None and "source" in keys:
             ko = find_column(keys, ["accession"])
         if ko is not None:
-            headers.append((len(NOT_GENOMES.intersection(keys)), -number, keys, ko))
+            headers.append((len(_KNOWN_COLUMNS.intersection(keys)), -number, keys, ko))
     if not headers:
         return None
     _, place, keys, ko = max(headers)
@@ -103,8 +126,17 @@ def _with_header(table: Table) -> Found | None:
     elif "fasta" in keys:
         format = "dram"
     else:
-        format = "kofamscan" if find_column(keys, _THRESHOLD_COLUMNS) is not None else "ko-table"
+        format = "kofamscan" if find_column(keys, THRESHOLD_COLUMNS) is not None else "ko-table"
+        if _is_title(table, -place, keys, ko):
+            return None
     return format, _column_hits(table, -place, keys, ko, format)
+
+
+def _is_title(table: Table, line: int, keys: list[str], ko: int) -> bool:
+    """Whether a line such as `KO list of bin 1` only looks like a header."""
+    below = [cells for number, cells in table.head if number > line and any(map(is_ko, cells))]
+    is_too_wide = table.separator == SPACES and all(len(cells) < len(keys) for cells in below)
+    return bool(below) and (is_too_wide or not any(starts_with_ko(cell_at(cells, ko)) for cells in below))
 
 
 def _bare_eggnog(table: Table) -> Found | None:
@@ -123,7 +155,7 @@ def _is_seed(cell: str) -> bool:
 
 def _column_hits(table: Table, header: int, keys: list[str], ko: int, format: str) -> Iterator[Hit]:
     gene, genome, count = (find_column(keys, names) for names in (GENE_COLUMNS, ORGANISM_COLUMNS, COUNT_COLUMNS))
-    threshold, score = find_column(keys, _THRESHOLD_COLUMNS), find_column(keys, ["score"])
+    threshold, score = find_column(keys, THRESHOLD_COLUMNS), find_column(keys, ["score"])
     width = max(len(keys) - sum(1 for _ in takewhile(lambda key: not key, reversed(keys))), ko + 1)
     least = width if format == "eggnog" else ko + 1 if format == "dram" else 0
     for number, cells in table.rows(header):
@@ -131,11 +163,13 @@ def _column_hits(table: Table, header: int, keys: list[str], ko: int, format: st
             raise table.fault(number, f"this row has {len(cells)} of {width} columns. Is the file cut short?")
         text = cell_at(cells, ko)
         kos = kos_in(text)
-        if not kos and text.lower() not in MISSING and format != "anvio":  # Anvi'o lists other databases too.
+        if (
+            not kos and text.lower().lstrip("-") not in MISSING and format != "anvio"
+        ):  # Anvi'o lists other databases too.
             if column_key(text) == keys[ko]:  # Files joined end to end repeat their header.
                 continue
             if text != "None":
-                raise table.fault(number, f"{text[:40]!r} is not a KO such as K00001. Mend or remove the row.")
+                raise not_a_ko(table, number, text)
         if count is not None and not _is_present(table, number, cell_at(cells, count)):
             kos = []
         if threshold is not None and score is not None and not _passes(cells, score, threshold):
@@ -161,21 +195,13 @@ def _passes(cells: list[str], score: int, threshold: int) -> bool:
 
 
 def _without_header(table: Table) -> Found | None:
-    # A genome can start with any number of genes that have no KO.
-    first = re.search(rb"(?<![A-Za-z0-9])[Kk]\d{5}(?!\w)", table.data)
-    if first is None:
+    if not re.search(rb"[Kk]\d{5}", table.data):
         return None
-    if not any(first[0].decode() in line for _, line in table.head_lines):
-        end = first.end() + 1000
-        table.head_lines[:] = [(0, line) for line in table.data[:end].decode(errors="replace").splitlines()[-300:]]
-        vars(table).pop("separator", None)
     for _, cells in table.rows():
         if starts_with_ko(cell_at(cells, 0)):
             return "ko-list", _listed_hits(table)
         if is_ko(cell_at(cells, 1)):
             return "koala", _gene_hits(table)
-        if any(map(is_ko, cells)):
-            break
     return None
 
 
@@ -183,23 +209,19 @@ def _gene_hits(table: Table) -> Iterator[Hit]:
     """A gene, then its KOs. In KOALA's detail, a definition and a score stand before the runner-up."""
     for number, cells in _below_title(table, 1):
         kos = [ko for cell in takewhile(is_ko, cells[1:]) for ko in kos_in(cell)]
-        if not kos and _is_stray(table, cells):
-            raise table.fault(number, f"{cells[1].strip()[:40]!r} is not a KO such as K00001. Mend or remove the row.")
+        if not kos and cell_at(cells, 1).lower() not in MISSING:
+            raise not_a_ko(table, number, cells[1].strip())
         yield number, UNNAMED, cells[0].strip(), kos
-
-
-def _is_stray(table: Table, cells: list[str]) -> bool:
-    return cell_at(cells, 1).lower() not in MISSING
 
 
 def _listed_hits(table: Table) -> Iterator[Hit]:
     """KOs, any number to a line. A definition or a count may follow one."""
     for number, cells in _below_title(table, 0):
-        text = next(cell.strip() for cell in cells if cell.strip())
+        text = cells[0].strip() or next(filter(is_ko, cells), "").strip()
         if not starts_with_ko(text):
             if text.lower() in MISSING:
                 continue
-            raise table.fault(number, f"{text[:40]!r} is not a KO such as K00001. Mend or remove the row.")
+            raise not_a_ko(table, number, text)
         counts = [cell for cell in cells[1:] if is_number(cell)]
         if len(counts) > 1 and len(counts) == len(cells) - 1:
             raise table.fault(number, "these counts have no header that names their genomes. Add one.")

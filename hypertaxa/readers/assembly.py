@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from hypertaxa.cohort import Cohort, Hyperedge, Origin
 from hypertaxa.errors import InputError, listed
 from hypertaxa.kegg.reference_map import MAP_RULE, ReferenceMap, describe
-from hypertaxa.readers.formats import EMPTY, check_distinct
+from hypertaxa.readers.formats import check_distinct
 from hypertaxa.readers.reading import Reading, ko_name
 from hypertaxa.readers.rules import check_comparable, describe_rule
 from hypertaxa.readers.taxonomy import NAMES_IN_A_NOTE, read_taxonomy
@@ -34,22 +34,21 @@ def assemble(
         [(cohort.origin.source, cohort.organisms) for cohort in stored]
         + [(str(reading.path), reading.organisms) for reading in readings]
     )
-    with_kos = [reading for reading in readings if reading.hyperedges is None and reading.format != EMPTY]
-    if with_kos and kegg_map is None:
-        raise InputError(
-            f"{with_kos[0].path} has KOs, which become hyperedges through KEGG's map, and there is no map. Fetch it "
-            "with `hypertaxa refresh --map-only`, or give a KGML file of ko01100 with --map (kegg_map= in Python)."
-        )
+    with_kos = [reading for reading in readings if reading.has_kos]
     map_rule = kegg_map.rule if kegg_map else MAP_RULE
     rule = check_comparable(
         [describe_rule(cohort) for cohort in stored]
         + [(str(each.path), each.rule or map_rule, each.hyperedges or ()) for each in readings if len(each.rows)]
     )
+    if with_kos and kegg_map is None:
+        raise InputError(
+            f"{with_kos[0].path} has KOs, which become hyperedges through KEGG's map, and there is no map. Fetch it "
+            "with `hypertaxa refresh --map-only`, or give a KGML file of ko01100 with --map (kegg_map= in Python)."
+        )
     parts = [_pairs(cohort) for cohort in stored]
-    parts += [(each.organisms, each.hyperedges or (), each.rows, each.columns) for each in readings if each.rule]
+    parts += [(each.organisms, each.hyperedges or (), each.rows, each.columns) for each in readings if not each.has_kos]
     if kegg_map and with_kos:
         parts.append(_pairs(_project(with_kos, kegg_map)))
-    parts += [(each.organisms, (), each.rows, each.columns) for each in readings if each.format == EMPTY]
     cohort, left_out = _without_empty(_join(parts), readings, skip_empty)
     if len(tools := sorted({reading.format for reading in readings} & _ANNOTATORS)) > 1:
         notes = [*notes, f"The KOs come from different tools ({listed(tools)}). Check that no cluster follows a tool."]
@@ -104,7 +103,7 @@ def _project(readings: Sequence[Reading], kegg_map: ReferenceMap) -> Cohort:
     organisms, rows = _stack([(reading.organisms, reading.rows) for reading in readings])
     numbers = np.concatenate([reading.columns for reading in readings])
     is_used = np.bincount(numbers, minlength=1) > 0
-    kos = [ko_name(number) for number in np.flatnonzero(is_used)]
+    kos = [ko_name(number) for number in np.flatnonzero(is_used).tolist()]
     return kegg_map.project(organisms, kos, rows, (np.cumsum(is_used, dtype=np.int32) - 1)[numbers])
 
 
@@ -134,7 +133,11 @@ def _without_empty(cohort: Cohort, readings: Sequence[Reading], skip_empty: bool
         return cohort.take(~is_empty), [note]
     homes = {organism: reading for reading in readings for organism in reading.organisms}
     files = listed(dict.fromkeys(str(homes[name].path) for name in empty), 3)
-    is_ko = any(homes[name].hyperedges is None for name in empty)
-    cause = "No KO of theirs is on the map: is the annotation empty?" if is_ko else "They have no reaction."
+    is_ko = any(homes[name].has_kos for name in empty)
+    cause = (
+        "No KO of theirs is on the map: is the annotation empty?"
+        if is_ko
+        else "They have no KO or reaction: is the file empty?"
+    )
     remedy = "That leaves nothing to study." if is_empty.all() else "Use --skip-empty to leave them out."
     raise InputError(f"{files}: these genomes have no hyperedge: {listed(empty, NAMES_IN_A_NOTE)}. {cause} {remedy}")

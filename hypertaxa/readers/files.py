@@ -18,6 +18,7 @@ MAX_BYTES = 4 << 30
 MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 64 << 20
 
+_RESULTS_MARK = "work/hypertaxa.json"
 _SEQUENCES = "fa|faa|fas|fasta|ffn|fna|pep|gb|gbk|gbff|gff|gff3"
 _EXTENSIONS = re.compile(
     rf"(?<=.)(\.({_SEQUENCES}|gz|txt|tsv|csv|tab|out|list|xml|sbml|kgml|json|hif|parquet|pkl|emapper|annotations?"
@@ -51,12 +52,8 @@ def candidates(folder: Path) -> Iterator[Path]:
         if not path.is_dir():
             if not _BYSTANDERS.fullmatch(path.name):
                 yield path
-        elif not folder.resolve().is_relative_to(path.resolve()) and not _holds_results(path):
+        elif not folder.resolve().is_relative_to(path.resolve()) and not (path / _RESULTS_MARK).exists():
             yield from candidates(path)
-
-
-def _holds_results(folder: Path) -> bool:
-    return (folder / "work").is_dir() and any((folder / name).exists() for name in ("distances", "manifest.json"))
 
 
 def load(path: Path) -> bytes:

@@ -16,7 +16,7 @@ from hypertaxa.readers.hypergraphs import read_hif, read_kgml, read_pickle
 from hypertaxa.readers.long_tables import read_long_table, read_parquet
 from hypertaxa.readers.matrices import read_matrix
 from hypertaxa.readers.models import read_cobra_json, read_sbml
-from hypertaxa.readers.reading import UNNAMED, Reading, UnknownFormatError
+from hypertaxa.readers.reading import Reading, UnknownFormatError
 from hypertaxa.readers.table import Table
 from hypertaxa.readers.taxonomy import TaxonomyError, looks_like_taxonomy
 
@@ -83,11 +83,11 @@ def _read_table(table: Table, gene_separator: str | None) -> Reading:
     if reading := reading or read_annotations(table, gene_separator):
         return reading
     if looks_like_taxonomy(table):
-        raise TaxonomyError(f"{table.path}: this is a taxonomy. Give it with --taxonomy.")
+        raise TaxonomyError(f"{table.path}: this is a taxonomy. Give it with --taxonomy, once for each file.")
     # KOALA lists the genes alone when none has a KO.
     rows = [(number, cells) for number, cells in table.head if not cells[0].startswith("#")]
     if all(re.fullmatch(r"[\w.:|-]*\d[\w.:|-]*", cells[0]) and not any(cells[1:]) for _, cells in rows):
-        return Reading.of_kos(table.path, EMPTY, {UNNAMED: ()})
+        return Reading.of_reactions(table.path, EMPTY, [])
     number, cells = rows[0]
     raise UnknownFormatError(
         f"{table.path}, line {number}: {table.separator.join(cells)[:60]!r} starts no known format. {_KNOWN}"
@@ -123,12 +123,18 @@ def read_files(
             strangers.append(str(path))
         elif isinstance(outcome, Reading):
             readings.append(outcome)
+        elif in_folder and isinstance(outcome, UnknownFormatError):
+            raise InputError(f"{outcome} If it is no genome, move it out of the folder.")
         else:
             raise outcome
     if not kinds:
-        raise InputError(f"{listed(str(path) for path, _ in files)}: empty, or without a single KO. {_KNOWN}")
+        raise InputError(
+            f"{listed(str(path) for path, _ in files)}: empty, or without a single KO. Was it written completely?"
+        )
     _name_after_folders(readings)
-    notes = [f"Passed over, as they hold no genomes in a known format: {listed(strangers)}."] if strangers else []
+    notes = [note for reading in readings for note in reading.notes]
+    if strangers:
+        notes.append(f"Passed over, as they hold no genomes in a known format: {listed(strangers)}.")
     return readings, notes
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from hypertaxa.errors import InputError, listed
 from hypertaxa.kegg.reference_map import MAP_RULE, ReferenceMap
-from hypertaxa.readers.formats import EMPTY, check_distinct
+from hypertaxa.readers.formats import check_distinct
 from hypertaxa.readers.reading import Hyperedge, Reading, ko_name
 from hypertaxa.readers.rules import check_comparable, describe_rule
 from hypertaxa.readers.taxonomy import NAMES_IN_A_NOTE
@@ -64,9 +64,7 @@ def _of_cohort(cohort: Cohort) -> Reading:
 
 
 def _count(reading: Reading, kegg_map: ReferenceMap | None, on_map: _Counter) -> Iterator[Counts]:
-    if reading.format == EMPTY:
-        yield Counts(reading.organisms[0], EMPTY, 0, 0, 0, 0)
-    elif reading.hyperedges is not None:
+    if reading.hyperedges is not None:
         count = _Counter(reading.hyperedges)
         reactions = len(reading.descriptions) if reading.descriptions or not reading.hyperedges else None
         for organism, held in _holdings(reading):

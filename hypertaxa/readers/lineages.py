@@ -26,9 +26,9 @@ def is_rank(level: str) -> bool:
 
 
 def in_order(levels: list[str]) -> list[str]:
-    """Ranks coarsest first, in the places that ranks had. Other levels stay where they are."""
-    ranks = iter(sorted(filter(is_rank, levels), key=lambda rank: (RANKS.index(rank) if rank in RANKS else -1, rank)))
-    return [next(ranks) if is_rank(level) else level for level in levels]
+    """Ranks coarsest first, then the other levels as they came."""
+    ranks = sorted(filter(is_rank, levels), key=lambda rank: (RANKS.index(rank) if rank in RANKS else -1, rank))
+    return ranks + [level for level in levels if not is_rank(level)]
 
 
 def class_of(cell: str, level: str) -> str | None:

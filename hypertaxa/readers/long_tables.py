@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 
 MAX_ROWS = 250_000_000
 _HYPEREDGE_COLUMNS = ("hyperedge", "hyperedges")
+_KEGG_ID = re.compile(r"(cpd|gl|dr):([CGD]\d{5})\b", re.IGNORECASE)
+_KEGG_LIST = re.compile(rf"\W*+(?:{_KEGG_ID.pattern}\W*+)++", re.IGNORECASE)
 _NEEDS = "A long table needs the columns organism and hyperedge."
 
 
@@ -35,7 +37,8 @@ def read_parquet(data: bytes, path: Path) -> Reading:
         if file.metadata.num_rows > MAX_ROWS:
             raise InputError(f"{path}: it has more rows than the limit of {MAX_ROWS:,}. Study fewer organisms.")
         names = [header[column] for column in columns]
-        table = pq.ParquetFile(pa.BufferReader(data), read_dictionary=names).read(names)
+        flat = [name for name in names if not pa.types.is_nested(file.schema_arrow.field(name).type)]
+        table = pq.ParquetFile(pa.BufferReader(data), read_dictionary=flat).read(names)
         reading, gap = _reading(path, *(table[name] for name in names))
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path}: this Parquet file cannot be read ({error}). Write it again.") from None
@@ -77,7 +80,7 @@ def _read_rows(table: Table, line: int, header: list[str], columns: tuple[int, i
                 include_columns=used, column_types=dict.fromkeys(used, pa.dictionary(pa.int32(), pa.string()))
             ),
         )
-        reading, gap = _reading(table.path, *(parsed[name] for name in used), header=header[columns[1]])
+        reading, gap = _reading(table.path, parsed[used[0]], parsed[used[1]], header=header[columns[1]])
         if gap is None:
             return reading
     except pa.ArrowInvalid:
@@ -118,7 +121,11 @@ def _reading(
 def _checked(reading: Reading) -> Reading:
     if not len(reading.rows):
         raise InputError(f"{reading.path}: the table has no rows. It needs one for each organism and hyperedge.")
-    reading.rule = rule_of(reading.hyperedges or [])
+    hyperedges = reading.hyperedges or []
+    joined = [edge[0] for edge in hyperedges if len(edge) == 1 and re.search("[,;|]", edge[0])]
+    if 2 * len(joined) > len(hyperedges):
+        raise InputError(f"{reading.path}: {joined[0]!r} would be one compound. Separate compounds by spaces.")
+    reading.rule = rule_of(hyperedges)
     return reading
 
 
@@ -138,7 +145,7 @@ def _encode(column: pa.ChunkedArray, parse: Any) -> tuple[list[Any], NDArray[np.
             chunk = chunk.dictionary_encode()
         cells = chunk.dictionary.to_pylist()
         indices = chunk.indices.fill_null(len(cells)) if chunk.null_count else chunk.indices
-        indices = np.from_dlpack(indices)  # `to_numpy` would import pandas.
+        indices = np.asarray(np.from_dlpack(indices), np.intp)  # `to_numpy` would import pandas.
         # A categorical column keeps the categories that no row has any more.
         positions = np.full(len(cells) + 1, -1, np.int32)
         for index in np.flatnonzero(np.bincount(indices, minlength=len(cells))[: len(cells)]).tolist():
@@ -151,5 +158,7 @@ def _encode(column: pa.ChunkedArray, parse: Any) -> tuple[list[Any], NDArray[np.
 
 
 def _compounds(cell: str) -> tuple[str, ...]:
-    """Spaces separate compounds. So do commas and semicolons after a KEGG id, which holds neither."""
-    return tuple(sorted(set(tidy(re.sub(r"(?<=[CG]\d{5})[,;]", " ", cell)).split())))
+    """Spaces separate compounds. KEGG's ids hold no punctuation, so any will do between them."""
+    if _KEGG_LIST.fullmatch(cell):
+        return tuple(sorted({f"{kind.lower()}:{id.upper()}" for kind, id in _KEGG_ID.findall(cell)}))
+    return tuple(sorted({token.rstrip(",;") for token in tidy(cell).split()} - {""}))

@@ -8,14 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hypertaxa.errors import listed
-from hypertaxa.readers.annotations import NOT_GENOMES
+from hypertaxa.readers.annotations import COUNT_COLUMNS, GENE_COLUMNS, THRESHOLD_COLUMNS, not_a_ko
 from hypertaxa.readers.files import tidy
 from hypertaxa.readers.reading import Reading
 from hypertaxa.readers.table import MISSING, ORGANISM_COLUMNS, SPACES, Row, Table, cell_at, column_key, find_column
-from hypertaxa.readers.values import KO_COLUMNS, is_ko, kos_in, presence, starts_with_ko
+from hypertaxa.readers.values import KO_COLUMNS, kos_in, presence, starts_with_ko
 
 _TOTALS = frozenset({"total", "totals", "sum", "grandtotal"})
 _NOT_KOS = _TOTALS | {"unmapped", "ungrouped", "unintegrated", "unassigned"}
+# A table with any of these has a row for each gene, or for each genome and KO.
+_NOT_GENOMES = frozenset(
+    {*ORGANISM_COLUMNS, *COUNT_COLUMNS, *THRESHOLD_COLUMNS, "score", "bitscore", "evalue", "start"}
+)
 _KO_LABELS = frozenset({*KO_COLUMNS, "", "id", "function", "genefamily", "otuid", "feature", "featureid"})
 
 
@@ -29,16 +33,17 @@ def read_matrix(table: Table) -> Reading | None:
 
 def _genomes_in_rows(table: Table, index: int, ko_columns: list[int]) -> Reading | None:
     (line, header), below = table.head[index], [cells for _, cells in table.head[index + 1 :]]
+    if not below and column_key(header[0]) in (*ORGANISM_COLUMNS, ""):
+        raise table.fault(line, "there is no row below this header. A matrix has one for each genome.")
     if not below or any(starts_with_ko(cell) for cell in below[0][: ko_columns[0] + 2]):
         return None
     if ko_columns[0] == 0 and _lacks_corner(header, below[0]):
         header, ko_columns = ["", *header], [column + 1 for column in ko_columns]
     others = sorted(set(range(len(header))) - set(ko_columns))
-    # One gene with a KO above genes without one looks like this, but has nothing in the column.
-    counts = [cell_at(cells, ko_columns[0]) for cells in below]
-    if not others or (len(ko_columns) == 1 and not all(cell and presence(cell) is not None for cell in counts)):
-        return None
-    if len(ko_columns) < len(others) and any(is_ko(cell) for cells in below for cell in cells):
+    # A gene with KOs above genes without one looks like this, but has no counts below it.
+    counts = [cell_at(cells, column) for cells in below for column in ko_columns]
+    is_count = [cell.lower() not in MISSING and presence(cell) is not None for cell in set(counts)]
+    if not others or not (all if len(ko_columns) == 1 else any)(is_count):
         return None
     label = find_column([column_key(cell) for cell in header], ORGANISM_COLUMNS)
     label = _name_column(others, header, below) if label is None else label
@@ -66,7 +71,7 @@ def _genomes_in_columns(table: Table, index: int, ko: int) -> Reading | None:
     if 2 * len(body) < len(table.head) - index:
         return None
     above = [row for row in table.head[:index] if column_key(cell_at(row[1], ko)) not in _NOT_KOS]
-    above = [row for row in above if sum(map(bool, row[1])) > 1 or len(row[1]) == len(body[0]) - 1 or not row[1][0]]
+    above = [(line, cells) for line, cells in above if any(cells[1:])]
     if not above:
         return None
     labelled = [row for row in above if column_key(cell_at(row[1], ko)) in _KO_LABELS - {""}]
@@ -74,11 +79,14 @@ def _genomes_in_columns(table: Table, index: int, ko: int) -> Reading | None:
     if not labelled and header[0] and _lacks_corner(header, body[0]):
         header = ["", *header]
     keys = [column_key(cell) for cell in header]
-    if NOT_GENOMES.intersection(keys[:ko] + keys[ko + 1 :]) or (ko and keys[ko:][:1] == [""] and keys[0]):
+    beside = {*keys[:ko], *keys[ko + 1 :]}
+    if beside & _NOT_GENOMES or (ko and not labelled and any(header[: ko + 1])):
         return None
     named = [column for column, name in enumerate(header) if name and column != ko and keys[column] not in _TOTALS]
     columns = [column for column in named if _holds_counts([cell_at(cells, column) for cells in body])]
-    if not any(cell_at(cells, column) for cells in body for column in columns):
+    counts = {cell_at(cells, column) for cells in body for column in columns}
+    # Beside gene names, numbers are counts only if some genome lacks some KO.
+    if counts <= MISSING or (beside.intersection(GENE_COLUMNS) and (len(columns) < 2 or "0" not in counts)):
         return None
     names = [tidy(header[column]) for column in columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
@@ -89,9 +97,12 @@ def _genomes_in_columns(table: Table, index: int, ko: int) -> Reading | None:
             kos.append(kos_in(text)[0])
             presences.append(present)
         elif text.lower() not in MISSING and column_key(text) not in _NOT_KOS:
-            raise table.fault(number, f"{text[:40]!r} is not a KO such as K00001. Mend or remove the row.")
+            raise not_a_ko(table, number, text)
     numbers = np.array(kos, np.int32)
-    return _reading(table, names, [numbers[present] for present in np.array(presences).T])
+    reading = _reading(table, names, [numbers[present] for present in np.array(presences).T])
+    if texts := [header[column] for column in sorted(set(named) - set(columns))]:
+        reading.notes.append(f"{table.path}: these columns hold no counts, so they are no genomes: {listed(texts)}.")
+    return reading
 
 
 def _lacks_corner(header: list[str], cells: list[str]) -> bool:

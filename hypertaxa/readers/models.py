@@ -91,7 +91,7 @@ def _compounds(ids: Mapping[str, str]) -> dict[str, str]:
     compounds = {name: re.sub(r"[\[(](\w+)[\])]$", r"_\1", "_".join(id.split())) for name, id in ids.items()}
     database = database_of(compounds.values())
     if database == BIGG:
-        return {name: re.sub(r"(?<=[^_])[_-]([A-Z]_[a-z]\w?)$", r"__\1", id) for name, id in compounds.items()}
+        return {name: re.sub(r"(?<=[^_])[_-]([A-Z]{1,2}_[a-z]\w?)$", r"__\1", id) for name, id in compounds.items()}
     if database == "ModelSEED ids":  # The number counts the members of a community, and some writers leave out 0.
         return {name: re.sub(r"(_[a-z])$", r"\g<1>0", id) for name, id in compounds.items()}
     return compounds

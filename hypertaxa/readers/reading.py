@@ -1,6 +1,6 @@
 """What a reader finds in one file, before any map or taxonomy is applied."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
@@ -32,9 +32,13 @@ class Reading:
     columns: NDArray[np.int32]
     hyperedges: list[Hyperedge] | None = None
     rule: str = ""  # How the hyperedges were built. KOs follow the map that they will go through.
-    descriptions: list[Description] = field(default_factory=list)  # One for each reaction of a single organism.
+    descriptions: Sequence[Description] = ()  # One for each reaction of a single organism.
     map_kos: int | None = None  # The KOs of a reference map that is read as an organism.
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def has_kos(self) -> bool:
+        return self.hyperedges is None
 
     @classmethod
     def of_kos(cls, path: Path, format: str, genomes: Mapping[str, Collection[int]], **details: Any) -> Self:
@@ -55,7 +59,7 @@ class Reading:
 
     @classmethod
     def of_reactions(
-        cls, path: Path, format: str, reactions: list[Description], name: str = UNNAMED, **details: Any
+        cls, path: Path, format: str, reactions: Sequence[Description], name: str = UNNAMED, **details: Any
     ) -> Self:
         hyperedges = [hyperedge for hyperedge, _, _ in reactions]
         return cls.of_hyperedges(path, format, {name: hyperedges}, descriptions=reactions, **details)

@@ -21,6 +21,8 @@ ORGANISM_COLUMNS = (
     *("bin", "binid", "binname", "assembly", "assemblyaccession", "sample", "sampleid"),
 )
 MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "<na>", "."})
+_COMMENT = ("#", '"#', "```")
+_has_mark = re.compile("[\t,; ]").search
 _ARCHIVES = {
     b"PK\x03\x04": 'a zip archive or a workbook. Unpack it, or save the sheet as "CSV UTF-8"',
     b"\xd0\xcf\x11\xe0": 'a workbook. Save the sheet as "CSV UTF-8"',
@@ -44,6 +46,12 @@ def find_column(keys: Sequence[str], names: Collection[str]) -> int | None:
 def cell_at(cells: Sequence[str], column: int) -> str:
     """Tools and spreadsheets leave out a row's last cells when they are empty."""
     return cells[column].strip() if column < len(cells) else ""
+
+
+def _regularity(lines: list[str], mark: str) -> tuple[int, int]:
+    """How many lines have the mark equally often, and how often that is."""
+    counts = Counter(line.count(mark) for line in lines if mark in line)
+    return max(((lines, count) for count, lines in counts.items()), default=(0, 0))
 
 
 class Table:
@@ -82,17 +90,17 @@ class Table:
 
     @cached_property
     def separator(self) -> str:
-        lines = [re.sub(r'"[^"]*"', "", line) for _, line in self.head_lines if not line.startswith(("#", '"#'))]
-        lines = lines or [line for _, line in self.head_lines]
+        # KOALA's genes without a KO have no separator, and a genome can start with any number of them.
+        marked = (line for _, line in self.lines() if _has_mark(line.strip()) and not line.startswith(_COMMENT))
+        lines = list(islice(marked, len(self.head_lines))) or [line for _, line in self.head_lines]
+        lines = [re.sub(r'"[^"]*"|; ?[a-z]__', "", line) for line in lines]  # Quoted text, and lineages.
         tabs, commas, semicolons = (sum(mark in line for line in lines) for mark in "\t,;")
-        # Lineages and lists of ids are full of commas and semicolons, but a tab is seldom part of a cell.
+        # Lists of ids are full of commas and semicolons, but a tab is seldom part of a cell.
         if tabs and 2 * tabs >= max(commas, semicolons):
             return "\t"
         if 2 * max(commas, semicolons) < sum(" " in line.strip() for line in lines):
             return SPACES
-        return max(
-            ",;", key=lambda mark: max(Counter(filter(None, (x.count(mark) for x in lines))).values(), default=0)
-        )
+        return max(",;", key=lambda mark: _regularity(lines, mark))
 
     def split(self, line: str) -> list[str]:
         """One line's cells. A quote that does not close is text: tools write descriptions unescaped."""
@@ -110,7 +118,7 @@ class Table:
     def filled_lines(self, after: int) -> Iterator[tuple[int, str]]:
         blank = f'{self.separator}" \t\n'
         for number, line in islice(self.lines(), after, None):
-            if line.lstrip(blank) and not line.startswith(("#", '"#')):
+            if line.lstrip(blank) and not line.startswith(_COMMENT):
                 yield number, line
 
     def records(self) -> Iterator[Row]:

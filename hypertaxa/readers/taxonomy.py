@@ -26,6 +26,7 @@ NAMES_IN_A_NOTE = 50
 _ID_COLUMNS = (*ORGANISM_COLUMNS, "accession", "featureid", "otuid", "id", "name")
 _LINEAGE_COLUMNS = ("classification", "gtdbtaxonomy", "gtdbclassification", "taxonomy", "taxon", "lineage")
 _NAME_COLUMNS = ("name", "organismname", "ncbiorganismname")
+_REMARK_COLUMNS = ("note", "notes", "comment", "comments", "remark", "remarks", "description")
 _FEW_ROWS = 20
 _TOOL_SUFFIXES = re.compile(
     r"([._-](genomic|proteins?|genes|contigs|user|kos?|kofam(scan)?|(blast|ghost)?koala|eggnog|emapper|annotations?"
@@ -175,7 +176,7 @@ def _frame_sheet(frame: pd.DataFrame, source: str) -> _Sheet:
 
 def _text_sheet(table: Table, organisms: set[str]) -> _Sheet:
     rows = [(number, [tidy(cell) for cell in cells]) for number, cells in table.records()]
-    rows = [row for row in rows if any(row[1])]
+    rows = [row for row in rows if any(row[1]) and not row[1][0].startswith("```")]
     if not rows:
         raise InputError(f"{table.path}: it is empty. A taxonomy has a header, and a row for each organism.")
     first = _header_position([cells for _, cells in rows[:HEAD_LINES]], organisms)
@@ -289,7 +290,7 @@ def _holds_classes(level: str, cells: list[str]) -> bool:
     if is_rank(level):
         return True
     filled = [cell for cell in cells if class_of(cell, level)]
-    is_text = column_key(level) in (*_NAME_COLUMNS, "note", "notes", "comment", "comments", "description")
+    is_text = column_key(level) in _NAME_COLUMNS + _REMARK_COLUMNS
     is_measure = any(re.fullmatch(r"-?\d*[.,]\d+%?", cell) for cell in filled) and all(
         re.fullmatch(r"-?[\d.,]+%?", cell) for cell in filled
     )
@@ -316,7 +317,7 @@ def _merge_spellings(levels: dict[str, dict[str, str]]) -> list[str]:
         spellings: dict[str, str] = {}
         usual = {
             name: spellings.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
-            for name in sorted(counts, key=lambda name: (-counts[name], name))
+            for name in sorted(counts, key=lambda name: (-counts[name], name.islower(), name.isupper(), name))
         }
         if others := [f"{name} as {spelling}" for name, spelling in usual.items() if name != spelling]:
             classes.update({organism: usual[name] for organism, name in classes.items()})

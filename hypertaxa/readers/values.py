@@ -13,7 +13,7 @@ _KO = r"(?:ko[:._])?k\d{5}"  # R writes `ko:K00001` as `ko.K00001`.
 _NUMBERS = re.compile(r"(?<![a-z0-9])k(\d{5})(?!\d)", re.IGNORECASE)
 _ONLY_KOS = re.compile(rf"\s*{_KO}(?:[\s,;/|!+]+{_KO})*[\s,;.]*(?:\(\d+\))?\s*", re.IGNORECASE)
 _LEADING_KO = re.compile(rf"{_KO}(?![\w.-]*\w)", re.IGNORECASE)
-_NUMBER = re.compile(r"\s*\+?([\d.,]*\d[\d.,'\s]*)(?:e[-+]?\d+)?\s*", re.IGNORECASE)
+_NUMBER = re.compile(r"\s*\+?(\d++(?:[.,'\s]\d{3}(?!\d))*(?:[.,]\d*+)?|[.,]\d++)(?:e[-+]?\d+)?\s*", re.IGNORECASE)
 _WORDS = {"true": True, "yes": True, "+": True, "x": True, "false": False, "no": False} | dict.fromkeys(MISSING, False)
 
 
