@@ -29,3 +29,9 @@ $(BIN)/python:
 .venv/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@ .venv/.installed
+
+image-check: .venv/.installed
+	PATH="$(CURDIR)/$(BIN):$$PATH" docker/check.sh
+
+deploy-check: .venv/.installed-dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" deploy/validate.sh

@@ -3,11 +3,14 @@
 import shlex
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, ConfigDict
 
 from hypertaxa.errors import InputError
+
+if TYPE_CHECKING:
+    from hypertaxa.methods.method import Parameters
 
 _FLAGS = {"kegg_map": "--map", "simulated": "--organisms"}
 _NO_PART_IN_RESULTS = {"scheduler", "workers", "tile_size"}
@@ -58,7 +61,7 @@ class StudyOptions(BaseModel):
         chosen = set(METHODS) if not names or names == ["all"] else {find_method(name).name for name in names}
         return tuple(name for name in METHODS if name in chosen)
 
-    def parameters(self) -> dict[str, dict[str, Any]]:
+    def parameters(self) -> dict[str, "Parameters"]:
         """Of every method: its defaults, and what the TOML file sets under its name."""
         from hypertaxa.methods import METHODS, find_method, validated
 
@@ -67,7 +70,7 @@ class StudyOptions(BaseModel):
             if loose := [name for name, table in given.items() if not isinstance(table, dict)]:
                 raise InputError(f"{loose[0]} must stand under a method's name, such as [graph2vec].")
             given = {find_method(name).name: table for name, table in given.items()}
-            return {name: validated(method, given.get(name, {})).model_dump() for name, method in METHODS.items()}
+            return {name: validated(method, given.get(name, {})) for name, method in METHODS.items()}
         except (OSError, ValueError) as error:
             raise InputError(f"{self.config}: {getattr(error, 'strerror', None) or error}") from None
 

@@ -35,6 +35,8 @@ def study(options: StudyOptions) -> pd.DataFrame | None:
     """Embed a cohort with each method, cluster it, score the clusters and publish the report."""
     with prepared(options, get_run_logger().info) as run:
         distances.store_cohort(run)
+        if options.tune:
+            distances.tune_graph2vec(run, options.tune)
         key = results.study_key(run, options.distances_only)
         distances.clear_outdated(run, key)
         run.progress = Progress(_job_counts(run, options.distances_only))

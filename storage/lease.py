@@ -1,7 +1,7 @@
 """One run at a time in an output folder, on any store that has a conditional put.
 
 Leases are numbered files, and the highest number holds. Its holder rewrites it every few seconds. No clocks are
-compared: a lease is abandoned if it was released, if its process on this host is gone, or if it stays unchanged.
+compared: a lease is abandoned if it was emptied, if its process on this host is gone, or if it stays unchanged.
 """
 
 import json
@@ -52,7 +52,7 @@ class Lease:
         self._released.set()
         self._heart.join()
         with suppress(StoreError):  # Then it runs out instead.
-            self._store.write_json(self.path, self._holder | {"released": True})
+            self._store.write(self.path, b"")  # A full disk still takes this.
 
     def _beat(self) -> None:
         while not self._released.wait(HEARTBEAT_SECONDS):
@@ -64,7 +64,7 @@ class Lease:
 
     def _await_abandonment(self, number: int, announce: Callable[[str], None]) -> None:
         seen = self._store.read_json(f"{FOLDER}/{number}")
-        if not seen or seen.get("released"):
+        if not seen:
             return
         if seen["host"] == self._holder["host"]:
             if _is_running(seen["pid"], seen["since"]):
@@ -75,9 +75,9 @@ class Lease:
         while time.monotonic() < deadline:
             time.sleep(HEARTBEAT_SECONDS / 3)
             if (now := self._store.read_json(f"{FOLDER}/{number}")) != seen:
-                if now and now.get("released"):
-                    return
-                raise self._busy(seen)
+                if now:
+                    raise self._busy(now)
+                return
 
     def _busy(self, holder: Any) -> BusyError:
         who = f" (process {holder['pid']} on {holder['host']})" if holder else ""

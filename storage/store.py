@@ -9,7 +9,7 @@ import secrets
 import zipfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cached_property, wraps
+from functools import cached_property, partial, wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 from urllib.parse import urlsplit
@@ -161,24 +161,17 @@ class Store:
         self.write(path, json.dumps(value, indent=2).encode() + b"\n")
 
     def save_arrays(self, path: str, arrays: Arrays) -> None:
-        buffer = io.BytesIO()
-        np.savez(buffer, allow_pickle=False, **arrays)
-        self.write(path, buffer.getvalue())
+        """As a file that `numpy.load` opens."""
+        self._zip(path, arrays, ".npy", partial(np.save, allow_pickle=False))
 
     def load_arrays(self, path: str) -> Arrays | None:
-        return self._unzip(path, lambda file: np.load(file, allow_pickle=False))
+        return self._unzip(path, partial(np.load, allow_pickle=False))
 
     def save_tables(self, path: str, tables: Mapping[str, pd.DataFrame]) -> None:
-        buffer = io.BytesIO()
-        with zipfile.ZipFile(buffer, "w") as archive:
-            for name, table in tables.items():
-                member = io.BytesIO()
-                table.to_feather(member, compression="uncompressed")
-                archive.writestr(f"{name}.arrow", member.getvalue())
-        self.write(path, buffer.getvalue())
+        self._zip(path, tables, ".arrow", lambda file, table: table.to_feather(file, compression="uncompressed"))
 
     def load_tables(self, path: str) -> dict[str, pd.DataFrame] | None:
-        return self._unzip(path, lambda file: pd.read_feather(file, use_threads=False))
+        return self._unzip(path, partial(pd.read_feather, use_threads=False))
 
     def _at(self, path: str) -> str:
         return f"{self.root}/{path}".rstrip("/")
@@ -186,12 +179,21 @@ class Store:
     def _write_local(self, path: str, data: bytes, publish: Callable[[Path, Path], None]) -> None:
         target = Path(self._at(path))
         target.parent.mkdir(parents=True, exist_ok=True)
-        partial = target.with_name(f".{secrets.token_hex(8)}.partial")
+        temporary = target.with_name(f".{secrets.token_hex(8)}.partial")
         try:
-            partial.write_bytes(data)
-            publish(partial, target)
+            temporary.write_bytes(data)
+            publish(temporary, target)
         finally:
-            partial.unlink(missing_ok=True)
+            temporary.unlink(missing_ok=True)
+
+    def _zip(self, path: str, members: Mapping[str, _R], suffix: str, dump: Callable[[io.BytesIO, _R], None]) -> None:
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as archive:
+            archive.comment = b"%d" % len(members)  # Each member has a checksum, and the list of members has none.
+            for name, value in members.items():
+                dump(member := io.BytesIO(), value)
+                archive.writestr(name + suffix, member.getbuffer())
+        self.write(path, buffer.getvalue())
 
     def _unzip(self, path: str, parse: Callable[[io.BytesIO], _R]) -> dict[str, _R] | None:
         data = self.read(path)
@@ -199,5 +201,7 @@ class Store:
             with zipfile.ZipFile(io.BytesIO(data or b"")) as archive:
                 members = {name.rpartition(".")[0]: archive.read(name) for name in archive.namelist()}
         except (zipfile.BadZipFile, EOFError, RuntimeError, ValueError):
+            return None
+        if archive.comment != b"%d" % len(members):
             return None
         return {name: parse(io.BytesIO(member)) for name, member in members.items()}

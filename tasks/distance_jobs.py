@@ -10,7 +10,7 @@ from distributed import get_worker
 
 from hypertaxa.cohort import Arrays
 from hypertaxa.errors import HypertaxaError
-from hypertaxa.methods import METHODS, embedding_table, validated
+from hypertaxa.methods import METHODS, embedding_table
 from hypertaxa.methods.method import Features, Training
 from storage import output
 from storage.lease import BusyError
@@ -48,7 +48,7 @@ def fit(plan: Plan, method: str, topic: str) -> tuple[Cost, list[list[float]]]:
         training = StoredTraining(plan.seed, plan.device, store=store, checkpoint=checkpoint, topic=topic)
         cohort, parameters = output.load_hypergraphs(store, plan.cohort), plan.parameters[method]
         with measured() as cost:
-            store.save_arrays(state, learn(cohort, validated(METHODS[method], parameters), training))
+            store.save_arrays(state, learn(cohort, parameters, training))
         # A GPU does not repeat itself to the bit, so what came from an earlier state cannot be mixed with this one.
         for stale in (plan.features_key, plan.matrix_key, plan.evaluation_key, plan.views_key):
             store.remove(f"{output.RESULTS}/{stale(method)}")

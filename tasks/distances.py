@@ -1,14 +1,18 @@
 """The Prefect tasks that take a cohort to its distance matrices."""
 
+from dataclasses import replace
+from typing import cast
 from uuid import uuid4
 
 from prefect import get_run_logger
 from prefect.artifacts import create_table_artifact
 
 from hypertaxa.methods import METHODS
+from hypertaxa.methods.graph2vec import Graph2VecParameters
 from storage import output, snapshots
 from storage.matrices import StoredMatrix
 from tasks import distance_jobs as jobs
+from tasks import tuning
 from tasks.cost import total
 from tasks.run import Run
 from tasks.step import step
@@ -26,6 +30,20 @@ def store_cohort(run: Run) -> None:
     logger.info(f"{len(cohort):,} {kind}, {len(cohort.hyperedges):,} hyperedges: snapshot {run.snapshot}.")
     for note in cohort.origin.notes:
         logger.warning(note)
+
+
+@step("Tune graph2vec")
+def tune_graph2vec(run: Run, trials: int) -> None:
+    plan, logger = run.plan, get_run_logger()
+
+    def log_trial(done: int, trials: int, best: float) -> None:
+        if done % max(trials // 10, 1) == 0:
+            logger.info(f"Trial {done} of {trials}: the best Hopkins statistic is {best:.3f}.")
+
+    given = cast(Graph2VecParameters, plan.parameters["graph2vec"])
+    found = tuning.tune(run.cluster, plan.store, run.cohort, given, trials, plan.seed, log_trial)
+    logger.info(f"graph2vec will use {found}.")
+    run.plan = replace(plan, parameters={**plan.parameters, "graph2vec": found})
 
 
 @step("Clear what is out of date")

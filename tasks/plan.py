@@ -5,12 +5,11 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from hypertaxa import report
 from hypertaxa.evaluation import scoring
 from hypertaxa.methods import METHODS, blocks, upper_tiles
-from hypertaxa.methods.method import Method
+from hypertaxa.methods.method import Method, Parameters
 from storage.store import Store, key_of
 
 
@@ -24,7 +23,7 @@ class Plan:
     taxonomy: str  # A hash of the classes.
     details: str  # The key of the cohort with its taxonomy, names and origin.
     methods: tuple[str, ...]
-    parameters: Mapping[str, Mapping[str, Any]]  # Of every method, chosen or not.
+    parameters: Mapping[str, Parameters]  # Of every method, chosen or not.
     seed: int
     device: str
     largest_tile: int
@@ -65,7 +64,8 @@ class Plan:
     def state_key(self, method: str) -> str:
         representation = METHODS[method].representation
         seed = self.seed if representation.fit else None
-        return key_of(self.cohort, representation.name, representation.version, self.parameters[method], seed)
+        parameters = self.parameters[method].model_dump()
+        return key_of(self.cohort, representation.name, representation.version, parameters, seed)
 
     def features_key(self, method: str) -> str:
         return key_of(self.state_key(method), "features", self.tile_size)

@@ -46,8 +46,9 @@ def evaluate(run: Run, method: str | None, name: str) -> pd.DataFrame:
 @step("Make the report")
 def make_report(run: Run, scores: Mapping[str, pd.DataFrame]) -> dict[str, bytes]:
     plan, featured = run.plan, report.featured_methods(scores)
+    distinct = sorted({plan.twins(method)[0] for method in featured})
     with run.progress.stage("Report") as advance:
-        run.cluster.run(jobs.compute_views, [(plan, method) for method in featured], priority=_VIEWS)
+        run.cluster.run(jobs.compute_views, [(plan, method) for method in distinct], priority=_VIEWS)
         advance()
         study = plan, featured, dict(run.costs), _provenance(run)
         with ThreadPoolExecutor(1) as driver:  # Only the driver opens DuckDB.
@@ -89,7 +90,7 @@ def _provenance(run: Run) -> dict[str, Any]:
         "created": datetime.now(UTC).isoformat(timespec="seconds"),
         "versions": {"hypertaxa": hypertaxa.__version__, "python": python_version()}
         | {package: version(package) for package in _PACKAGES},
-        "parameters": {method: plan.parameters[method] for method in plan.methods},
+        "parameters": {method: plan.parameters[method].model_dump() for method in plan.methods},
         "seed": plan.seed,
         "resamples": plan.resamples,
         "min_class_size": dict(plan.min_class_size),

@@ -23,7 +23,7 @@ def euclidean(a: Features, b: Features) -> Tile:
     """Distances between the rows of two blocks, both dense or both sparse."""
     left, left_squares = _on_grid(a)
     right, right_squares = (left, left_squares) if b is a else _on_grid(b)
-    gram = _sparse_gram(left, right) if issparse(left) else left @ right.T
+    gram = sparse_gram(left, right) if issparse(left) else left @ right.T
     return _distances(gram, left_squares, right_squares)
 
 
@@ -36,7 +36,7 @@ def _on_grid(features: Features) -> tuple[Features, NDArray[np.float64]]:
     return dense, _round_rows(dense.reshape(-1), np.arange(len(dense) + 1) * dense.shape[1])
 
 
-def _sparse_gram(left: csr_array, right: csr_array) -> NDArray[np.float64]:
+def sparse_gram(left: csr_array, right: csr_array) -> NDArray[np.float64]:
     """Common columns go through BLAS, and rare ones through a loop over the pairs that have them."""
     counts = [np.bincount(block.indices, minlength=block.shape[1]) for block in (left, right)]
     common = counts[0] * counts[1] > _DENSE_SHARE * left.shape[0] * right.shape[0]

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hypertaxa.cohort import Arrays, Cohort
-from hypertaxa.methods.euclidean import _sparse_gram
+from hypertaxa.methods.euclidean import sparse_gram
 from hypertaxa.methods.method import Method, Parameters, Representation, Tile, Training
 from hypertaxa.methods.sets import cosine
 
@@ -148,7 +148,7 @@ def _by_hyperedge(features: csr_array, organisms: Cohort) -> tuple[NDArray[Any],
 def _distances(a: csr_array, b: csr_array) -> Tile:
     left = a.astype(np.float64)
     right = left if b is a else b.astype(np.float64)
-    return _forgiving(_sparse_gram(left, right), left.power(2).sum(axis=1), right.power(2).sum(axis=1))
+    return _forgiving(sparse_gram(left, right), left.power(2).sum(axis=1), right.power(2).sum(axis=1))
 
 
 @njit(cache=True, nogil=True, error_model="numpy")

@@ -1,0 +1,72 @@
+"""The vectorised kernels, on inputs large enough to cross their lanes, windows and bit planes."""
+
+import networkx as nx
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rapidfuzz.distance import Levenshtein
+from scipy.sparse import csr_array
+from scipy.spatial.distance import cdist
+
+from hypertaxa.methods.betweenness import betweenness
+from hypertaxa.methods.edit import levenshtein
+from hypertaxa.methods.euclidean import euclidean
+from hypertaxa.methods.sets import count_shared
+
+seeds = st.integers(0, 2**32)
+
+
+def patchy(rng, rows, width):
+    """Rows with long empty and full stretches, which drive the edit walk's stacks far beyond their windows."""
+    stretch = rng.integers(1, 90)
+    densities = rng.choice([0, 0.05, 0.5, 0.9, 1], (rows, width // stretch + 1)).repeat(stretch, axis=1)
+    return csr_array(rng.random((rows, width)) < densities[:, :width])
+
+
+def sequences(block):
+    return [row.tolist() for row in np.split(block.indices, block.indptr[1:-1])]
+
+
+@given(seeds, st.integers(1, 40), st.integers(1, 40), st.integers(1, 700))
+def test_levenshtein_equals_rapidfuzz(seed, rows, columns, width):
+    rng = np.random.default_rng(seed)
+    a, b = patchy(rng, rows, width), patchy(rng, columns, width)
+    for left, right in (a, b), (b, b):
+        plain = [[Levenshtein.distance(x, y) for y in sequences(right)] for x in sequences(left)]
+        np.testing.assert_array_equal(levenshtein(left, right), plain)
+
+
+@given(seeds, st.integers(1, 9), st.sampled_from([1, 15, 16, 17, 511, 512, 513, 1100]), st.integers(1, 600))
+def test_shared_counts_equal_a_matrix_product(seed, rows, columns, width):
+    rng = np.random.default_rng(seed)
+    a, b = patchy(rng, rows, width), patchy(rng, columns, width)
+    np.testing.assert_array_equal(count_shared(a, b), a.toarray().astype(float) @ b.toarray().T)
+
+
+def test_shared_counts_go_past_sixteen_bits():
+    block = csr_array(np.arange(70_000) < np.array([[70_000], [65_536], [65_535]]))
+    np.testing.assert_array_equal(count_shared(block, block)[0], [70_000, 65_536, 65_535])
+
+
+@given(seeds, st.integers(1, 45), st.floats(0.3, 2.5))
+def test_betweenness_equals_networkx_on_graphs_of_many_blocks(seed, nodes, edges_per_node):
+    graph = nx.gnm_random_graph(nodes, int(nodes * edges_per_node), seed)
+    adjacency = nx.to_scipy_sparse_array(graph)
+    found = betweenness(adjacency.indptr.astype(np.uint32), adjacency.indices.astype(np.uint32))
+    np.testing.assert_allclose(found, list(nx.betweenness_centrality(graph).values()), atol=1e-12)
+
+
+@pytest.mark.parametrize("scale", [1e-12, 1, 1e12])
+@given(seed=seeds)
+def test_euclidean_equals_scipy_whether_dense_or_sparse(scale, seed):
+    rng = np.random.default_rng(seed)
+    points = (scale * rng.normal(size=(30, 50)) * (rng.random((30, 50)) < rng.random(50) ** 2)).astype(np.float32)
+    dense = euclidean(points[:20], points)
+    np.testing.assert_allclose(dense, cdist(points[:20], points), rtol=1e-6)
+    np.testing.assert_array_equal(euclidean(csr_array(points[:20]), csr_array(points)), dense)
+
+
+def test_euclidean_keeps_small_distances_between_long_vectors():
+    points = (100 + np.random.default_rng(0).normal(size=(20, 400))).astype(np.float32)
+    np.testing.assert_allclose(euclidean(points, points), cdist(points, points), rtol=1e-5)

@@ -1,0 +1,71 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hypertaxa.errors import InputError
+from storage import lease, output
+from storage.lease import BusyError, Lease
+from storage.store import Store
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path / "a [study]*")
+
+
+def test_no_flipped_bit_or_cut_in_an_archive_is_read_as_data(store):
+    store.save_arrays("a.npz", {"first": np.arange(5), "second": np.ones(2)})
+    whole = store.read("a.npz")
+    for position in range(len(whole)):
+        flipped = whole[:position] + bytes([whole[position] ^ 4]) + whole[position + 1 :]
+        for damaged in flipped, whole[:position]:
+            store.write("a.npz", damaged)
+            arrays = store.load_arrays("a.npz")
+            assert arrays is None or {name: list(array) for name, array in arrays.items()} == {
+                "first": [0, 1, 2, 3, 4],
+                "second": [1, 1],
+            }
+
+
+def test_tables_keep_their_index_and_missing_values(store):
+    table = pd.DataFrame({"class": ["nan", None]}, pd.Index(["007", "NA"], name="organism"))
+    store.save_tables("t.zip", {"table": table})
+    pd.testing.assert_frame_equal(store.load_tables("t.zip")["table"], table)
+
+
+def test_a_path_is_never_read_as_a_pattern(store, tmp_path):
+    neighbour = Store(tmp_path / "a study")
+    for each in store, neighbour:
+        each.write("folder/file", b"kept")
+    store.remove("folder")
+    assert (store.children(), neighbour.read("folder/file")) == ([], b"kept")
+
+
+def test_one_of_many_conditional_writers_wins(store):
+    with ThreadPoolExecutor(8) as threads:
+        won = list(threads.map(lambda number: store.write_if_absent("once", bytes([number])), range(8)))
+    assert sum(won) == 1
+    assert store.read("once") == bytes([won.index(True)])
+
+
+def test_results_of_a_newer_format_are_left_alone(store):
+    store.write_json("work/hypertaxa.json", {"format_version": output.FORMAT_VERSION + 1})
+    with pytest.raises(InputError, match="newer hypertaxa"):
+        output.claim(store)
+
+
+def test_a_lease_on_another_host_holds_while_it_beats_and_runs_out_when_it_stops(store, monkeypatch):
+    monkeypatch.setattr(lease, "HEARTBEAT_SECONDS", 0.02)
+    with monkeypatch.context() as patch:
+        patch.setattr(lease.platform, "node", lambda: "elsewhere")
+        first = Lease(store, print)
+    with pytest.raises(BusyError, match="on elsewhere"):
+        Lease(store, print)
+    first.release()
+    store.write_json(first.path, {"host": "elsewhere", "pid": 1, "beat": 0})
+    monkeypatch.setattr(lease, "SILENCE_SECONDS", 0.1)
+    Lease(store, print).release()
+    with pytest.raises(BusyError):
+        first.confirm()
