@@ -43,6 +43,7 @@ _KOFAM_ROW = re.compile(
     r'(?:(?:-|[\d.]++(?:,\d+)?)[\s,;"]++)?-?[\d.]++(?:,\d+)?[\s,;"]++\d[\d.,]*(?:e[-+]?\d+)?(?![^\s,;"])',
     re.IGNORECASE,
 )
+_EGGNOG_KOS = re.compile(r"(?:(?:ko:)?K\d{5}(?!\w)|[-,\n])*+")
 _MISTYPED_KO = re.compile(r"(ko:)?k\d{1,7}", re.IGNORECASE)
 
 
@@ -51,7 +52,9 @@ def read_kofamscan(table: Table, gene_separator: str | None) -> Reading | None:
 
 
 def read_annotations(table: Table, gene_separator: str | None) -> Reading | None:
-    return _reading(_with_header(table) or _bare_eggnog(table) or _without_header(table), table, gene_separator)
+    every_gene = bool(gene_separator)
+    found = _with_header(table, every_gene) or _bare_eggnog(table, every_gene) or _without_header(table)
+    return _reading(found, table, gene_separator)
 
 
 def _reading(found: Found | None, table: Table, gene_separator: str | None) -> Reading | None:
@@ -82,7 +85,7 @@ def _genome_of(gene: str, separator: str, table: Table, line: int) -> str:
 def _kofamscan(table: Table, every_gene: bool) -> Found | None:
     """KofamScan's `detail` and `detail-tsv`. Its columns need not line up, and a hit may have no threshold."""
     for number, line in table.head_lines:
-        if column_key(line).startswith("genenamekothrshld") and line.lstrip('"').startswith("#"):
+        if line.lstrip('"').startswith("#") and column_key(line).startswith("genenamekothrshld"):
             return "kofamscan", _starred_hits(table, number, every_gene)
         if match := _KOFAM_ROW.match(line):
             starless = not (match["star"] or line[0] in " \t,;" or line.startswith('""'))
@@ -105,7 +108,7 @@ def _is_unannotated(text: str) -> bool:
     return re.fullmatch(r'[^\s*]+([\s,;"]+-)+', text) is not None
 
 
-def _with_header(table: Table) -> Found | None:
+def _with_header(table: Table, every_gene: bool) -> Found | None:
     """Any table that names its KO column. Of several, such as a best and a second best, the first counts."""
     headers = []
     for number, cells in table.head:
@@ -129,7 +132,7 @@ def _with_header(table: Table) -> Found | None:
         format = "kofamscan" if find_column(keys, THRESHOLD_COLUMNS) is not None else "ko-table"
         if _is_title(table, -place, keys, ko):
             return None
-    return format, _column_hits(table, -place, keys, ko, format)
+    return format, _column_hits(table, -place, keys, ko, format, every_gene)
 
 
 def _is_title(table: Table, line: int, keys: list[str], ko: int) -> bool:
@@ -139,12 +142,12 @@ def _is_title(table: Table, line: int, keys: list[str], ko: int) -> bool:
     return bool(below) and (is_too_wide or not any(starts_with_ko(cell_at(cells, ko)) for cells in below))
 
 
-def _bare_eggnog(table: Table) -> Found | None:
+def _bare_eggnog(table: Table, every_gene: bool) -> Found | None:
     """eggNOG-mapper with `--no_file_comments`. From 2.1 on, the fifth column has the orthologous groups."""
     for number, cells in table.head:
         if len(cells) >= 17 and is_number(cells[2]) and is_number(cells[3]) and _is_seed(cells[1]):
             ko = 11 if "@" in cells[4] else 8
-            return "eggnog", _column_hits(table, number - 1, ["query", *[""] * 16], ko, "eggnog")
+            return "eggnog", _column_hits(table, number - 1, ["query", *[""] * 16], ko, "eggnog", every_gene)
     return None
 
 
@@ -153,11 +156,16 @@ def _is_seed(cell: str) -> bool:
     return re.fullmatch(r"\d+\.(\S*[^\d\s]\S*|\d{7,})", cell) is not None
 
 
-def _column_hits(table: Table, header: int, keys: list[str], ko: int, format: str) -> Iterator[Hit]:
+def _column_hits(table: Table, header: int, keys: list[str], ko: int, format: str, every_gene: bool) -> Iterator[Hit]:
     gene, genome, count = (find_column(keys, names) for names in (GENE_COLUMNS, ORGANISM_COLUMNS, COUNT_COLUMNS))
     threshold, score = find_column(keys, THRESHOLD_COLUMNS), find_column(keys, ["score"])
     width = max(len(keys) - sum(1 for _ in takewhile(lambda key: not key, reversed(keys))), ko + 1)
     least = width if format == "eggnog" else ko + 1 if format == "dram" else 0
+    if format == "eggnog" and not every_gene and genome is None:
+        plain = table.plain_column(header, ko)
+        if plain and plain[0] >= least and _EGGNOG_KOS.fullmatch(plain[1]):
+            yield header, UNNAMED, "", kos_in(plain[1])
+            return
     for number, cells in table.rows(header):
         if len(cells) < least:
             raise table.fault(number, f"this row has {len(cells)} of {width} columns. Is the file cut short?")

@@ -2,6 +2,7 @@
 
 import json
 import re
+import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from functools import partial
@@ -21,7 +22,7 @@ from hypertaxa.readers.table import Table
 from hypertaxa.readers.taxonomy import TaxonomyError, looks_like_taxonomy
 
 EMPTY = "empty"
-_PARALLEL_BYTES = 100 << 20  # Less is read before workers have started.
+_SECONDS_ALONE = 1.5
 _TOOL_NAMES = frozenset({"user_ko", "user_ko_definition", "out", "query", "annotations", "result", "results", "model"})
 _KNOWN = (
     "Expected are KO annotations (KofamScan, KOALA, eggNOG-mapper, DRAM, anvi'o), a KO list or matrix, KGML, SBML, "
@@ -143,16 +144,21 @@ def _kind(path: Path) -> str:
 
 
 def _read_all(paths: list[Path], gene_separator: str | None) -> list[Reading | InputError]:
+    """Read here until the pace shows that the rest is worth starting workers for."""
     attempt = partial(_attempt, gene_separator=gene_separator)
-    weight = sum(path.stat().st_size * (5 if path.suffix == ".gz" else 1) for path in paths if path.is_file())
-    if len(paths) > 1 and weight > _PARALLEL_BYTES:
-        # Unlike the standard library's, these workers neither fork threads nor run the caller's script again.
-        from loky import ProcessPoolExecutor, cpu_count
+    outcomes: list[Reading | InputError] = []
+    start = time.perf_counter()
+    for path in paths:
+        outcomes.append(attempt(path))
+        spent, left = time.perf_counter() - start, len(paths) - len(outcomes)
+        if left > 1 and spent > _SECONDS_ALONE / 10 and spent / len(outcomes) * left > _SECONDS_ALONE:
+            # Unlike the standard library's, these workers neither fork threads nor run the caller's script again.
+            from loky import ProcessPoolExecutor, cpu_count
 
-        if (workers := min(cpu_count(), len(paths), 16)) > 1:
-            with ProcessPoolExecutor(workers, timeout=10, env={"OPENBLAS_NUM_THREADS": "1"}) as pool:
-                return list(pool.map(attempt, paths, chunksize=1 + len(paths) // (16 * workers)))
-    return [attempt(path) for path in paths]
+            if (workers := min(cpu_count(), left, 16)) > 1:
+                with ProcessPoolExecutor(workers, timeout=10, env={"OPENBLAS_NUM_THREADS": "1"}) as pool:
+                    return [*outcomes, *pool.map(attempt, paths[-left:], chunksize=1 + left // (16 * workers))]
+    return outcomes
 
 
 def _attempt(path: Path, gene_separator: str | None) -> Reading | InputError:

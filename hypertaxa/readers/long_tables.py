@@ -48,8 +48,8 @@ def read_parquet(data: bytes, path: Path) -> Reading:
 
 
 def read_long_table(table: Table) -> Reading | None:
-    for line, header in table.head:
-        if columns := _columns(header):
+    for line, text in table.head_lines:
+        if "hyperedge" in text.lower() and (columns := _columns(header := list(map(str.strip, table.split(text))))):
             return (_read_ragged_rows if table.separator == SPACES else _read_rows)(table, line, header, columns)
     return None
 

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from pathlib import Path
 
 import pytest
 from hypothesis import given
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from hypertaxa.errors import InputError
 from hypertaxa.readers.formats import read_file
 from hypertaxa.readers.matrices import _plain_row
+from hypertaxa.readers.table import Table
 from hypertaxa.readers.values import presence
 
 EGGNOG_COLUMNS = (
@@ -132,6 +134,20 @@ def test_the_fast_row_agrees_with_the_cell_by_cell_rule(cells, separator):
     assert (labels, present.tolist()) == (["bin.1"], [presence(cell) for cell in cells])
 
 
+@given(
+    st.lists(
+        st.lists(st.sampled_from(["", "-", "K00001", "a b", "é"]), min_size=3, max_size=3).filter(any), min_size=1
+    ),
+    st.sampled_from(["\n", "\r\n", "\n\n", "\n## note\n"]),
+    st.booleans(),
+)
+def test_the_fast_column_agrees_with_the_rows(rows, ending, is_ended):
+    text = "a\tb\tc\n" + ending.join(map("\t".join, rows)) + ending * is_ended
+    table = Table(text.encode(), Path("x"))
+    width, cells = table.plain_column(1, 1)
+    assert (width, set(cells.split("\n"))) == (3, {cells[1] for _, cells in table.rows(1)})
+
+
 def test_kofamscan_detail_counts_only_stars(write):
     text = (
         "# gene name  KO     thrshld  score   E-value KO definition\n#---- ------\n"
@@ -164,6 +180,7 @@ def test_gene_ids_are_split_only_on_request(write):
     ("sample", "message"),
     [
         (EGGNOG_COLUMNS + EGGNOG_ROWS[:-30], r"line 4: this row has \d+ of 21 columns"),
+        (EGGNOG_COLUMNS + EGGNOG_ROWS.replace("K00003", "K0003,x").replace("K00001", ""), "line 3: .* is not a KO"),
         (UNHEADED["kofamscan"] + "*|g3|K000", "line 7: this is no KofamScan hit"),
         ("g1|K00001\ng2|K0003\n", "line 2: 'K0003' is not a KO"),
         ("K0001\nK00003\n", "line 1: 'K0001' is not a KO"),

@@ -98,8 +98,9 @@ def test_a_tools_own_file_name_gives_way_to_the_folder(write, small_map):
 
 
 def test_workers_read_what_one_process_reads(write, folder, small_map, monkeypatch):
+    write("genomes/bin.4.txt", "K00005\n")
     alone = read(folder, kegg_map=small_map)
-    monkeypatch.setattr(formats, "_PARALLEL_BYTES", 0)
+    monkeypatch.setattr(formats, "_SECONDS_ALONE", 0)
     assert read(folder, kegg_map=small_map).digest == alone.digest
     write("genomes/bin.3.txt", "K00001\nK3\n")
     with pytest.raises(InputError, match=r"bin\.3\.txt, line 2"):
