@@ -9,6 +9,7 @@ from prefect.logging.handlers import PrefectConsoleHandler
 
 from hypertaxa.errors import HypertaxaError
 
+RUN_LOGGERS = ("prefect.flow_runs", "prefect.task_runs", "prefect.engine")
 PREFECT_SOURCE = str(Path(prefect.__file__).parent)
 
 
@@ -21,7 +22,7 @@ def show_only_our_messages() -> None:
     """For a command: hide Prefect's account of each run, since the command itself reports how it ended."""
 
     def is_ours(record: logging.LogRecord) -> bool:
-        about_a_run = record.name in ("prefect.flow_runs", "prefect.task_runs", "prefect.engine")
+        about_a_run = record.name in RUN_LOGGERS
         return not (about_a_run and record.pathname.startswith(PREFECT_SOURCE)) or record.msg.startswith("View at")
 
     for handler in console_handlers():
@@ -29,13 +30,14 @@ def show_only_our_messages() -> None:
         handler.setFormatter(logging.Formatter("%(message)s"))
 
 
-def hide_expected_tracebacks() -> None:
-    """For a service: a fault that the user can mend is logged as its message alone."""
+def quieten_service() -> None:
+    """For a scheduled run: a fault that the user can mend is logged without a traceback, and Dask only warns."""
+    logging.getLogger("distributed").setLevel(logging.WARNING)
 
     def without_traceback(record: logging.LogRecord) -> bool:
         if record.exc_info and isinstance(record.exc_info[1], HypertaxaError):
             record.exc_info = record.exc_text = None
         return True
 
-    for name in ("prefect.flow_runs", "prefect.task_runs", "prefect.engine"):
+    for name in RUN_LOGGERS:
         logging.getLogger(name).addFilter(without_traceback)

@@ -7,7 +7,7 @@ from prefect import State, flow, get_run_logger
 from prefect.states import Completed
 
 from flows.kegg_options import RefreshOptions
-from flows.logs import hide_expected_tracebacks
+from flows.logs import quieten_service
 from flows.options import StudyOptions
 from flows.prefect_process import follow_parent
 from flows.refresh import refresh
@@ -27,7 +27,7 @@ def refresh_then_study(refresh_options: RefreshOptions, study_options: StudyOpti
     """Refresh KEGG. Unless the latest study is of that snapshot, study it in a new folder and move `latest` there."""
     if runner := multiprocessing.parent_process():
         follow_parent(runner.pid or 0)
-    hide_expected_tracebacks()
+    quieten_service()
     logger, publications = get_run_logger(), Publications(Store(study_options.out))
     publications.claim()
     lease = Lease(publications.store, logger.info)
@@ -53,4 +53,4 @@ def _key(snapshot: str, options: StudyOptions) -> str:
     """Of all that decides a study's results. Where it is computed is no part of that."""
     parameters = options.parameters()
     others = options.model_dump(exclude={"methods", "config", "out", "scheduler", "workers", "tile_size", "device"})
-    return key_of(snapshot, {method: parameters[method] for method in options.chosen_methods()}, others)
+    return key_of(snapshot, {method: parameters[method].model_dump() for method in options.chosen_methods()}, others)

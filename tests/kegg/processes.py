@@ -1,6 +1,10 @@
+import sys
 import time
+from pathlib import Path
 
 import psutil
+
+HYPERTAXA = str(Path(sys.executable).with_name("hypertaxa"))
 
 
 def survivors(processes, seconds=20):

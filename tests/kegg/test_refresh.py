@@ -2,7 +2,6 @@
 
 import signal
 import subprocess
-import sys
 from datetime import timedelta
 
 import duckdb
@@ -15,11 +14,11 @@ from flows.prefect_server import prefect_api
 from hypertaxa.errors import InputError
 from hypertaxa.kegg.service import URL_VARIABLE, Implausible, Unavailable
 from storage import catalogue, replies, snapshots
+from tests.kegg.processes import HYPERTAXA
 from tests.kegg.standin import KOS
 from tests.prefect_home import fresh_home
 
 pytestmark = pytest.mark.usefixtures("server", "home", "impatient")
-COMMAND = [sys.executable, "-c", "from flows.cli import main; main()"]
 
 
 @pytest.fixture(scope="module")
@@ -204,7 +203,7 @@ def test_midnight_during_a_crawl_starts_it_again(kegg, refresh, monkeypatch):
 
 
 def test_a_killed_refresh_resumes_and_two_at_once_take_turns(kegg):
-    arguments = [*COMMAND, "refresh", "--kegg-url", kegg.url, "--rate", "0"]
+    arguments = [HYPERTAXA, "refresh", "--kegg-url", kegg.url, "--rate", "0"]
     killed = subprocess.Popen(arguments)
     kegg.fault = lambda number, path: killed.kill() if path.startswith("get/K") else None
     assert killed.wait() == -signal.SIGKILL
@@ -226,9 +225,9 @@ def test_a_mirrors_password_reaches_nothing_else_and_a_failure_is_one_message(ke
     monkeypatch.setenv(URL_VARIABLE, kegg.url.replace("//", "//reader:hunter%402@"))
     kegg.credentials = "reader:hunter@2"
     kegg.fault = lambda number, path: 500 if number == 2 else None
-    good = subprocess.run([*COMMAND, "refresh", "--rate=0"], capture_output=True, text=True, check=True)
+    good = subprocess.run([HYPERTAXA, "refresh", "--rate=0"], capture_output=True, text=True, check=True)
     kegg.genes_field = "MEMBERS"
-    bad = subprocess.run([*COMMAND, "refresh", "--rate=0"], capture_output=True, text=True)
+    bad = subprocess.run([HYPERTAXA, "refresh", "--rate=0"], capture_output=True, text=True)
     assert good.stdout.startswith("kegg is snapshot")
     assert "academic use" in good.stderr.partition("KEGG lists")[0]
     assert (bad.returncode, bad.stdout, bad.stderr.count("GENES")) == (1, "", 1)
