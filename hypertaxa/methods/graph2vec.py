@@ -15,7 +15,7 @@ from hypertaxa.errors import InputError
 from hypertaxa.methods.euclidean import euclidean
 from hypertaxa.methods.graph2vec_inference import NEGATIVES, infer
 from hypertaxa.methods.graph2vec_labels import Labels, find_words, labels
-from hypertaxa.methods.method import Method, Parameters, Representation, Training, numbered_columns
+from hypertaxa.methods.method import Method, Parameters, Representation, Training
 
 _DOCUMENT_LIMIT = 10_000  # gensim drops the words after this many.
 _NOISE_WORDS = 4096  # Inference samples a larger vocabulary.
@@ -133,5 +133,5 @@ def _thinned(noise: NDArray) -> tuple[NDArray, NDArray]:
     return words, counts / _NOISE_WORDS
 
 
-_REPRESENTATION = Representation("graph2vec", features, fit, numbered_columns, Graph2VecParameters)
+_REPRESENTATION = Representation("graph2vec", features, fit, parameters=Graph2VecParameters)
 METHODS = (Method("graph2vec", "neural", "Doc2Vec on Weisfeiler-Lehman labels", _REPRESENTATION, euclidean),)

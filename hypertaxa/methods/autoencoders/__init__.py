@@ -9,7 +9,7 @@ from hypertaxa.methods.autoencoders.parameters import (
     OneHotParameters,
 )
 from hypertaxa.methods.euclidean import euclidean
-from hypertaxa.methods.method import Method, Representation, Training, numbered_columns
+from hypertaxa.methods.method import Method, Representation, Training
 
 
 def fit(cohort: Cohort, parameters: AutoencoderParameters, training: Training) -> Arrays:
@@ -19,7 +19,7 @@ def fit(cohort: Cohort, parameters: AutoencoderParameters, training: Training) -
 
 
 def _method(name: str, summary: str, parameters: type[AutoencoderParameters]) -> Method:
-    representation = Representation(name, features, fit, numbered_columns, parameters, uses_gpu=True)
+    representation = Representation(name, features, fit, parameters=parameters, uses_gpu=True)
     return Method(name, "neural", summary, representation, euclidean)
 
 

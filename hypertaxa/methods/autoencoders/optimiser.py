@@ -10,6 +10,7 @@ from hypertaxa.methods.autoencoders.batches import Batch
 from hypertaxa.methods.autoencoders.model import Weights
 
 TABLES = ("compounds", "hyperedges")
+_ROW_MEMORY = 0.5  # Short, as a row's gradient falls by orders of magnitude once its cells are right.
 _TINY = 1e-12
 
 
@@ -22,7 +23,6 @@ class Rates:
     shared: float  # The tables' offsets, and the last bias.
     layers: float
     momentum: float  # Of all but the tables.
-    memory: float = 0.5
 
 
 class Optimiser:
@@ -68,10 +68,11 @@ class Optimiser:
                 self.tensors[f"{name}.offset"].sub_(direction, alpha=pace * self._rates.shared)
             self._move_rows(name, getattr(batch, name), gradients[name], pace * getattr(self._rates, name))
 
-    def shrink(self, hyperedges: Tensor, shares: Tensor) -> None:
-        """Move each of these hyperedges' vectors a share of the way to their mean."""
+    def shrink(self, hyperedges: Tensor, decay: Tensor, centring: Tensor) -> None:
+        """Let these hyperedges' vectors decay by exp(−decay) towards their mean, weighted by `centring`."""
         rows = self.tensors["hyperedges"].index_select(0, hyperedges)
-        self.tensors["hyperedges"].index_copy_(0, hyperedges, rows.lerp_(rows.mean(0), shares[:, None]))
+        centre = centring @ rows / centring.sum()
+        self.tensors["hyperedges"].index_copy_(0, hyperedges, rows.lerp_(centre, -torch.expm1(-decay)[:, None]))
 
     def _adam(self, name: str, gradient: Tensor, number: int) -> Tensor:
         momentum = self._rates.momentum
@@ -82,7 +83,6 @@ class Optimiser:
 
     def _move_rows(self, name: str, rows: Tensor, gradient: Tensor, rate: float) -> None:
         squares, visits = self.tensors[f"{name}.row_squares"], self.tensors[f"{name}.row_visits"]
-        memory = self._rates.memory
-        squares[rows] = square = memory * squares[rows] + torch.linalg.vector_norm(gradient, dim=1).square_()
-        visits[rows] = visit = memory * visits[rows] + gradient.shape[1]
+        squares[rows] = square = _ROW_MEMORY * squares[rows] + torch.linalg.vector_norm(gradient, dim=1).square_()
+        visits[rows] = visit = _ROW_MEMORY * visits[rows] + gradient.shape[1]
         self.tensors[name].index_add_(0, rows, gradient.mul_(-rate / (square / visit).sqrt_().add_(_TINY)[:, None]))

@@ -10,6 +10,7 @@ Dimensions = Annotated[int, Field(ge=2, le=2048, description="The length of a co
 Steps = Annotated[
     int, Field(ge=1, le=1_000_000, description="Steps: on the cohort, or with convolutions on one organism")
 ]
+Shrinkage = Annotated[float, Field(ge=0, le=10, description="How far common hyperedges' vectors decay; 0 for none")]
 
 
 class AutoencoderParameters(Parameters):
@@ -18,7 +19,7 @@ class AutoencoderParameters(Parameters):
     dimensions: Dimensions
     steps: Steps
     pace: float = Field(1.0, gt=0, le=10, description="A factor on every learning rate")
-    shrinkage: float = Field(1.5, ge=0, le=10, description="How far the vectors of common hyperedges decay; 0 for none")
+    shrinkage: Shrinkage = 1.0
 
 
 class HyperedgesParameters(AutoencoderParameters):
@@ -26,6 +27,7 @@ class HyperedgesParameters(AutoencoderParameters):
 
     dimensions: Dimensions = 400
     steps: Steps = 20
+    shrinkage: Shrinkage = 1.6
 
 
 class CompleteParameters(AutoencoderParameters):
@@ -39,4 +41,4 @@ class OneHotParameters(AutoencoderParameters):
     convolutions = 2
 
     dimensions: Dimensions = 200
-    steps: Steps = 800
+    steps: Steps = 600

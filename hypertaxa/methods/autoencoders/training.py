@@ -1,5 +1,6 @@
 """The one trainer of the three auto-encoders."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -9,16 +10,16 @@ import torch
 from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.errors import InputError
 from hypertaxa.methods.autoencoders.batches import COHORT_CELLS, ORGANISM_CELLS, Batch
-from hypertaxa.methods.autoencoders.model import Weights, gradients, initial_weights, loss_and_f1
+from hypertaxa.methods.autoencoders.model import gradients, initial_weights, loss_and_f1
 from hypertaxa.methods.autoencoders.optimiser import Optimiser, Rates
 from hypertaxa.methods.autoencoders.parameters import AutoencoderParameters
 from hypertaxa.methods.method import Training
 
 # By the number of convolutions.
 RATES = (
-    Rates(compounds=0.4, hyperedges=0.16, shared=0.2, layers=0, momentum=0.5),
-    Rates(compounds=0.2, hyperedges=0.1, shared=0.04, layers=0.003, momentum=0.9),
-    Rates(compounds=0.2, hyperedges=0.1, shared=0.05, layers=0.001, momentum=0.9),
+    Rates(compounds=0.3, hyperedges=0.08, shared=0.15, layers=0, momentum=0.5),
+    Rates(compounds=0.04, hyperedges=0.08, shared=0.02, layers=0.003, momentum=0.9),
+    Rates(compounds=0.15, hyperedges=0.06, shared=0.05, layers=0.0007, momentum=0.7),
 )
 _WARM_UP = 0.03
 _CHECKPOINTS = 10
@@ -28,45 +29,78 @@ _STEPS, _ORDER, _WATCH = 1, 2, 3  # Separate streams of random numbers.
 
 
 def fit(cohort: Cohort, parameters: AutoencoderParameters, training: Training) -> Arrays:
-    """Train, from the checkpoint if there is one. A step depends only on the seed, its number and the weights."""
-    device, cohort = _device(training.device), _without_gaps(cohort)
-    seed, steps, rates = training.seed, parameters.steps, RATES[parameters.convolutions]
+    """Train, from the checkpoint if there is one. The state is the weights, their vocabulary and the curve."""
+    device, cohort, steps = _device(training.device), _without_gaps(cohort), parameters.steps
     with _one_thread_without_denormals():
-        if checkpoint := training.load_checkpoint():
-            curve = checkpoint["curve"].tolist()
-            tensors = {name: array for name, array in checkpoint.items() if name != "curve"}
-            optimiser = Optimiser(_to_tensors(tensors, device), rates)
-        else:
-            curve, shape = [], cohort.incidence.T.shape
-            start = initial_weights(parameters.convolutions, *shape, parameters.dimensions, seed)
-            optimiser = Optimiser.starting_at(_to_tensors(start, device), rates)
-            del start
-
-        whole = not parameters.convolutions and np.prod(cohort.incidence.shape) <= COHORT_CELLS
-        everyone = Batch(cohort, np.arange(len(cohort)), device) if whole else None
-        size, cells = (1, ORGANISM_CELLS) if parameters.convolutions else (_SAMPLED_ORGANISMS, COHORT_CELLS)
-        draws = _draws(len(cohort), min(size, len(cohort)), steps, np.random.default_rng([seed, _ORDER]))
-        watched = np.random.default_rng([seed, _WATCH]).permutation(len(cohort))[:_WATCHED_ORGANISMS]
-        watched_batches = [Batch(cohort, [organism], device) for organism in watched]
-        pull = _pull(cohort, len(cohort) if whole else draws.shape[1]) * parameters.shrinkage * 2 / steps
-        pulls = torch.as_tensor(pull, dtype=torch.float32, device=device)
-
-        done = int(curve[-1][0]) if curve else 0
+        optimiser, curve = _start(cohort, parameters, training, device)
+        trainer = Trainer(cohort, parameters, training.seed, device)
         for stop in np.unique(np.linspace(0, steps, _CHECKPOINTS + 1).astype(int))[len(curve) :].tolist():
-            for step in range(done, stop):
-                batch, left = everyone or Batch(cohort, draws[step], device), 1 - step / steps
-                patches = batch.patches(np.random.default_rng([seed, _STEPS, step]), cells)
-                pace = parameters.pace * min(left, (step + 1) / (_WARM_UP * steps))
-                optimiser.step(step + 1, pace, batch, gradients(optimiser.weights(batch), batch, patches))
-                optimiser.shrink(batch.hyperedges, -torch.expm1(-left * pulls[batch.hyperedges]))
-            done = stop
-            loss, f1 = _assess(optimiser, watched_batches, np.random.default_rng([seed, _WATCH]))
-            curve.append([done, loss, f1])
-            if 0 < done < steps:
-                training.save_checkpoint(_to_arrays(optimiser.tensors) | {"curve": np.array(curve)})
-            training.report(done, steps, loss, f1)
+            for step in range(int(curve[-1][0]) if curve else 0, stop):
+                trainer.step(optimiser, step)
+            loss, f1 = trainer.assess(optimiser)
+            if not math.isfinite(loss):
+                raise InputError(f"The auto-encoder's training diverged by step {stop}. Lower its pace.")
+            curve.append([stop, loss, f1])
+            if 0 < stop < steps:
+                tensors = {name: tensor.to("cpu", copy=True).numpy() for name, tensor in optimiser.tensors.items()}
+                training.save_checkpoint(tensors | {"curve": np.array(curve)})
+            training.report(stop, steps, loss, f1)
         weights = {name: tensor.cpu().numpy() for name, tensor in optimiser.weights().items()}
     return weights | cohort.take(slice(0, 0)).to_arrays() | {"curve": np.array(curve)}
+
+
+class Trainer:
+    """The schedule. A step depends only on the seed, its number and the optimiser, so any step can be the first."""
+
+    def __init__(self, cohort: Cohort, parameters: AutoencoderParameters, seed: int, device: torch.device) -> None:
+        self._cohort, self._parameters, self._seed, self._device = cohort, parameters, seed, device
+        if parameters.convolutions:
+            size, self._cells = 1, ORGANISM_CELLS
+        else:
+            fits = math.prod(cohort.incidence.shape) <= COHORT_CELLS
+            size, self._cells = len(cohort) if fits else min(len(cohort), _SAMPLED_ORGANISMS), COHORT_CELLS
+        self._everyone = Batch(cohort, np.arange(size), device) if size == len(cohort) else None
+        self._draws = _draws(len(cohort), size, 0 if self._everyone else parameters.steps, self._rng(_ORDER))
+        watched = self._rng(_WATCH).permutation(len(cohort))[:_WATCHED_ORGANISMS]
+        self._watched = [Batch(cohort, [organism], device) for organism in watched]
+
+        # A hyperedge that all organisms have tells none apart, but its random start sets small genomes far from the
+        # rest. So vectors decay in proportion to their frequency, towards the mean of those that vary.
+        frequency = np.bincount(cohort.membership.indices) / len(cohort)
+        per_visit = frequency if self._everyone else frequency / (1 - (1 - frequency) ** size)
+        self._decay, self._centring = (
+            torch.as_tensor(values, dtype=torch.float32, device=device)
+            for values in (per_visit * parameters.shrinkage * 2 / parameters.steps, per_visit * (1.000001 - frequency))
+        )
+
+    def step(self, optimiser: Optimiser, step: int) -> None:
+        """Rates and decay fall in a straight line to 0."""
+        steps = self._parameters.steps
+        batch, left = self._everyone or Batch(self._cohort, self._draws[step], self._device), 1 - step / steps
+        found = gradients(optimiser.weights(batch), batch, batch.patches(self._rng(_STEPS, step), self._cells))
+        optimiser.step(step + 1, self._parameters.pace * min(left, (step + 1) / (_WARM_UP * steps)), batch, found)
+        optimiser.shrink(batch.hyperedges, left * self._decay[batch.hyperedges], self._centring[batch.hyperedges])
+
+    def assess(self, optimiser: Optimiser) -> list[float]:
+        """The mean loss and F1 of a few organisms, the same each time."""
+        rng = self._rng(_WATCH, 1)
+        scores = [loss_and_f1(optimiser.weights(one), one, one.patches(rng, ORGANISM_CELLS)) for one in self._watched]
+        return torch.stack(scores).mean(0).tolist()
+
+    def _rng(self, *stream: int) -> np.random.Generator:
+        return np.random.default_rng([self._seed, *stream])
+
+
+def _start(
+    cohort: Cohort, parameters: AutoencoderParameters, training: Training, device: torch.device
+) -> tuple[Optimiser, list[list[float]]]:
+    checkpoint, rates = training.load_checkpoint(), RATES[parameters.convolutions]
+    shape = len(cohort.compounds), len(cohort.hyperedges), parameters.dimensions
+    arrays = checkpoint or initial_weights(parameters.convolutions, *shape, training.seed)
+    tensors = {name: torch.tensor(array, device=device) for name, array in arrays.items() if name != "curve"}
+    if checkpoint:
+        return Optimiser(tensors, rates), checkpoint["curve"].tolist()
+    return Optimiser.starting_at(tensors, rates), []
 
 
 def _device(name: str) -> torch.device:
@@ -88,27 +122,8 @@ def _without_gaps(cohort: Cohort) -> Cohort:
 
 def _draws(organisms: int, size: int, steps: int, rng: np.random.Generator) -> np.ndarray:
     """Each step's organisms: one shuffled pass over the cohort after another."""
-    passes = [rng.permutation(organisms) for _ in range(-(-size * steps // organisms))]
+    passes = [rng.permutation(organisms) for _ in range(size * steps // organisms + 1)]
     return np.concatenate(passes)[: size * steps].reshape(steps, size)
-
-
-def _pull(cohort: Cohort, batch_size: int) -> np.ndarray:
-    """The square of each hyperedge's frequency, over its chance of being in a batch and so of being pulled."""
-    frequency = np.bincount(cohort.membership.indices) / len(cohort)
-    return frequency**2 / (1 - (1 - frequency) ** batch_size)
-
-
-def _assess(optimiser: Optimiser, batches: list[Batch], rng: np.random.Generator) -> list[float]:
-    scores = [loss_and_f1(optimiser.weights(batch), batch, batch.patches(rng, ORGANISM_CELLS)) for batch in batches]
-    return torch.stack(scores).mean(0).tolist()
-
-
-def _to_tensors(arrays: Arrays, device: torch.device) -> Weights:
-    return {name: torch.tensor(array, device=device) for name, array in arrays.items()}
-
-
-def _to_arrays(tensors: Weights) -> Arrays:
-    return {name: tensor.to("cpu", copy=True).numpy() for name, tensor in tensors.items()}
 
 
 @contextmanager
