@@ -4,13 +4,13 @@ import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from urllib.parse import urlsplit
 
 import dask
 import psutil
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster, Security
-from distributed.utils import get_mp_context
+from distributed import Client, LocalCluster, Security, fire_and_forget
 
 from hypertaxa.errors import InputError
 
@@ -25,8 +25,6 @@ _PRIVATE = {
     "distributed.worker.http.routes": [],
     "distributed.worker.profile.enabled": False,
     "distributed.admin.tick.interval": "500ms",
-    # Workers are forked from one process that has imported the jobs, which saves each the time and the memory.
-    "distributed.worker.multiprocessing-method": "forkserver",
     # Dask's default hands every freed tile back to the system, and pays a page fault to get it again.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64 << 20,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 << 20,
@@ -53,7 +51,6 @@ def check_address(address: str) -> None:
 def private_client(workers: int) -> Iterator[Client]:
     """Single-thread worker processes on loopback, behind a certificate that exists only in memory."""
     with dask.config.set(_PRIVATE):
-        get_mp_context().set_forkserver_preload(["tasks.study_jobs", "tasks.worker"])
         environment = dask.config.get("distributed.nanny.pre-spawn-environ")
         before = {name: os.environ.get(name) for name in environment}
         cluster = LocalCluster(
@@ -71,7 +68,13 @@ def private_client(workers: int) -> Iterator[Client]:
             os.environ.pop(name, None)
             os.environ.update({name: value} if value else {})
         with cluster, Client(cluster, set_as_default=False) as client:
+            # They import the jobs now, while this process reads the input and Prefect starts.
+            fire_and_forget(client.map(_import_jobs, range(workers)))
             yield client
+
+
+def _import_jobs(worker: int) -> None:
+    import_module("tasks.study_jobs")
 
 
 @contextmanager

@@ -14,7 +14,7 @@ _SAMPLE_SECONDS = 0.05
 
 @contextmanager
 def measured() -> Iterator[Cost]:
-    """Yield a cost, filled in at the end: the time, and how far the process's memory rose above its start."""
+    """Yield a cost, filled in at the end: the time, and the most memory that the whole process held."""
     cost, process, done = {}, psutil.Process(), threading.Event()
     samples = [process.memory_info().rss]
 
@@ -28,7 +28,7 @@ def measured() -> Iterator[Cost]:
         yield cost
     finally:
         done.set()
-    peak = max(*samples, process.memory_info().rss) - samples[0]
+    peak = max(*samples, process.memory_info().rss)
     cost |= {"seconds": time.perf_counter() - started, "peak_memory_mb": peak / 1e6}
 
 

@@ -14,6 +14,7 @@ from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
 import hypertaxa
 from hypertaxa import report
+from hypertaxa.report.ranking import merit
 from storage import output
 from storage.results import database_bytes
 from storage.store import key_of
@@ -70,11 +71,12 @@ def publish(run: Run, files: Mapping[str, bytes], key: str) -> None:
 @step("Show the results")
 def show_results(run: Run, scores: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
     """Homogeneity by method and level, the best method first."""
-    table = pd.DataFrame({method: rows.set_index("level")["homogeneity"] for method, rows in scores.items()}).T
+    table = pd.DataFrame({method: merit(rows).set_axis(rows["level"]) for method, rows in scores.items()}).T
     table = table.dropna(axis="columns", how="all").round(3).rename_axis(index="method", columns=None)
     table = table.loc[table.mean(axis="columns").sort_values(ascending=False, kind="stable").index].reset_index()
     kind = "simulated cohort" if run.cohort.origin.simulated else "cohort"
-    description = f"Homogeneity on this {kind}, with as many clusters as classes"
+    mean = f" (mean of {run.plan.resamples} subsamples)" if run.plan.resamples else ""
+    table.attrs["title"] = description = f"Homogeneity on this {kind}, with as many clusters as classes{mean}"
     create_table_artifact(table.to_dict("records"), key="leaderboard", description=description)
     where = run.plan.store.locate("report.html")
     create_markdown_artifact(f"The report is at\n\n    {where}", key="report", description="Where the report is")

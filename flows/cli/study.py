@@ -136,7 +136,6 @@ def _study(**given: Any) -> None:
         print(f"Distances: {store.locate('distances')}")
         return
     if len(leaderboard.columns) > 1:
-        subject = " on this simulated cohort" if run.cohort.origin.simulated else ""
-        print(f"Homogeneity{subject}, with as many clusters as classes:\n")
+        print(f"{leaderboard.attrs['title']}:\n")
         print(leaderboard.set_index("method").rename_axis(None).to_string(float_format="{:.3f}".format), end="\n\n")
     print(f"Report: {store.locate('report.html')}")

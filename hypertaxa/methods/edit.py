@@ -10,7 +10,7 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hypertaxa.methods.lanes import LANES, Lanes, load, splat, store, where_top_bit
+from hypertaxa.methods.lanes import LANES, Lanes, load, signed_min, splat, store, where_top_bit
 from hypertaxa.methods.method import Tile
 from hypertaxa.methods.sets import jaccard
 
@@ -146,33 +146,33 @@ def _walk(a: NDArray, b: NDArray, stacks: NDArray) -> int:
 def _walk_lanes(a: NDArray, union: NDArray, has: NDArray, outcome: NDArray) -> None:
     """The walk of A against a group. Row 0 of `outcome` gets L, and row 1 is negative where L can't be trusted.
 
-    A stack is a 32-bit window: bit k stands for k steps from the diagonal. When a set bit reaches a window's end,
-    we note the last diagonal from which it cannot yet matter. A lane that passes that diagonal is spoilt.
+    A stack is a 32-bit window: bit k stands for k steps from the diagonal. When a set bit reaches a window's end, we
+    note the diagonal. The bit may be lost, and matters only if the diagonal goes back by more than 31 from there.
     """
-    one = splat(1)
-    left = right = edits = diagonal = spoilt = splat(0)
-    lowest, highest = splat(-_FAR), splat(_FAR)
+    left = right = edits = diagonal = retreat = splat(0)
+    left_full_at, right_full_at = splat(-_FAR), splat(_FAR)
     at = np.uint64(0)
     for index in range(len(a) + 1):
         hyperedge = a[index] if index < len(a) else union[-1]
         while union[at] < hyperedge:
-            highest = where_top_bit(right, diagonal, highest)
+            right_full_at = where_top_bit(right, diagonal, right_full_at)
             only_b = load(has, union[at])
             right, left, edits = _move(only_b, right, left, edits)
             diagonal = diagonal - only_b
             at += np.uint64(1)
-        spoilt = spoilt | (diagonal + splat(31) - lowest)
+        to_left = diagonal - left_full_at
         if index == len(a):
+            retreat = signed_min(retreat, to_left)
             break
         at += np.uint64(union[at] == hyperedge)
-        lowest = where_top_bit(left, diagonal, lowest)
+        left_full_at = where_top_bit(left, diagonal, left_full_at)
         both = load(has, hyperedge)
-        only_a = both ^ one
+        only_a = both ^ splat(1)
         left, right, edits = _move(only_a, left & (left - both), right & (right - both), edits)
         diagonal = diagonal + only_a
-        spoilt = spoilt | (highest + splat(31) - diagonal)
+        retreat = signed_min(retreat, signed_min(to_left, right_full_at - diagonal))
     store(outcome, 0, edits)
-    store(outcome, 1, spoilt)
+    store(outcome, 1, retreat + splat(31))
 
 
 @njit

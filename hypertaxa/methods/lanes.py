@@ -81,6 +81,14 @@ def where_top_bit(typing: Any, test: Any, chosen: Any, otherwise: Any) -> Any:
     return _lanes(_lanes, _lanes, _lanes), emit
 
 
+@intrinsic
+def signed_min(typing: Any, first: Any, second: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.icmp_signed("<", *arguments), *arguments)
+
+    return _lanes(_lanes, _lanes), emit
+
+
 def _define(python_operator: Callable[..., Any], instruction: Callable[..., Any]) -> None:
     @intrinsic
     def apply(typing: Any, left: Any, right: Any) -> Any:
