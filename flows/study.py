@@ -49,27 +49,25 @@ def study(options: StudyOptions) -> pd.DataFrame | None:
 
 def _compute(run: Run, distances_only: bool) -> dict[str, pd.DataFrame]:
     """Each method goes its own way, so that one's training runs beside another's tiles."""
-    plan = run.plan
-    trained = {name: distances.train.submit(run, name) for name in _trained(run)}
-    features = {
-        name: distances.features.submit(run, name, wait_for=[trained.get(name)]) for name in plan.representations
-    }
-    matrices = {
-        name: distances.distances.submit(run, name, wait_for=[features[plan.representative(name)]])
-        for name in plan.matrices
-    }
-    stages = [*trained.values(), *features.values(), *matrices.values()]
+    plan, started = run.plan, []
+
+    def start(task: Any, *arguments: Any, after: PrefectFuture[Any] | None = None) -> PrefectFuture[Any]:
+        started.append(task.submit(run, *arguments, wait_for=[after]))
+        return started[-1]
+
+    trained = {name: start(distances.train, name) for name in _trained(run)}
+    features = {name: start(distances.features, name, after=trained.get(name)) for name in plan.representations}
+    features = {name: features[plan.representative(name)] for name in plan.methods}
+    matrices = {name: start(distances.distances, name, after=features[name]) for name in plan.matrices}
     if distances_only:
-        _await(run, stages)
+        _await(run, started)
         return {}
-    scores = {name: results.evaluate.submit(run, name, name, wait_for=[matrices[name]]) for name in plan.matrices}
-    baseline = results.evaluate.submit(run, None, "the size-only baseline")
-    embeddings = [
-        distances.embedding.submit(run, name, wait_for=[features[plan.representative(name)]])
-        for name in plan.methods
-        if METHODS[name].has_embedding
-    ]
-    _await(run, [*stages, *scores.values(), baseline, *embeddings])
+    scores = {name: start(results.evaluate, name, name, after=matrices[name]) for name in plan.matrices}
+    start(results.evaluate, None, "the size-only baseline")
+    for name in plan.methods:
+        if METHODS[name].has_embedding:
+            start(distances.embedding, name, after=features[name])
+    _await(run, started)
     return {name: scores[plan.twins(name)[0]].result() for name in plan.methods}
 
 

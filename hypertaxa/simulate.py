@@ -36,7 +36,7 @@ def simulate(organisms: int = 600, seed: int = 0, *, hyperedges: int = _KEGG_HYP
             present[0] = True
             held[clade] = np.flatnonzero(present).astype(np.int32)
             return
-        for child in np.flatnonzero(parents[depth] == clade):
+        for child in np.flatnonzero(parents[depth] == clade).tolist():
             share = _TURNOVER[depth] * rng.uniform(0.3, 1.7)
             new_draws = np.where(rng.random(len(draws)) < share, rng.logistic(size=len(draws)), draws)
             new_gaps = np.where(rng.random(len(gaps)) < share, rng.random(len(gaps)), gaps)

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 import pandas as pd
+from pydantic import TypeAdapter
 from scipy.sparse import csr_array
 
 from hypertaxa.cohort import Arrays, Cohort, Origin
@@ -86,7 +87,7 @@ def _load_hypergraphs(url: str, digest: str) -> Cohort:
 def load_cohort(store: Store, digest: str, details: str) -> Cohort:
     tables = required(store.load_tables(result(details, "details.zip")), store)
     names, origin = json.loads(tables["facts"]["json"][0])
-    origin = Origin(**{field: tuple(value) if isinstance(value, list) else value for field, value in origin.items()})
+    origin = TypeAdapter(Origin).validate_python(origin)
     labels = {"taxonomy": tables["taxonomy"], "annotations": tables["annotations"]}
     return replace(load_hypergraphs(store, digest), names=names, origin=origin, **labels)
 

@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import secrets
 import zipfile
 from collections.abc import Callable, Mapping
@@ -12,7 +13,6 @@ from contextlib import suppress
 from functools import cached_property, partial, wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
-from urllib.parse import urlsplit
 
 import fsspec
 import numpy as np
@@ -79,7 +79,7 @@ class Store:
 
     def __init__(self, url: str | Path) -> None:
         self.url = str(url)
-        if "://" in self.url and (urlsplit(self.url).query or "@" in urlsplit(self.url).netloc):
+        if re.search(r"://([^/]*@|.*\?)", self.url):
             raise InputError("The output URL holds credentials or a query. Give them in the environment instead.")
         try:
             fs, self.root = fsspec.url_to_fs(self.url)

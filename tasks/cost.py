@@ -15,7 +15,8 @@ _SAMPLE_SECONDS = 0.05
 @contextmanager
 def measured() -> Iterator[Cost]:
     """Yield a cost, filled in at the end: the time, and the most memory that the whole process held."""
-    cost, process, done = {}, psutil.Process(), threading.Event()
+    cost: Cost = {}
+    process, done = psutil.Process(), threading.Event()
     samples = [process.memory_info().rss]
 
     def sample() -> None:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from typing import Any
 
 from prefect.artifacts import create_progress_artifact, update_progress_artifact
 from rich import progress
@@ -29,7 +30,7 @@ class Progress:
         self._ids = {stage: self._bars.add_task(stage, total=n, start=False) for stage, n in totals.items() if n}
         self._spans: dict[str, list[float]] = {}
         self._lock, self._updated = threading.Lock(), time.monotonic()
-        self._artifact = create_progress_artifact(0, description="Jobs done")
+        self._artifact: Any = create_progress_artifact(0, description="Jobs done")
 
     @contextmanager
     def shown(self) -> Iterator[None]:

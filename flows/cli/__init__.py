@@ -1,9 +1,11 @@
 """The command line. Commands import what they need when they run, so that `--help` answers at once."""
 
 import sys
+from typing import Annotated
 
 import typer
 
+import hypertaxa
 from flows.cli import genomes, kegg, study
 from hypertaxa.errors import HypertaxaError
 
@@ -16,6 +18,19 @@ app = typer.Typer(
 )
 for commands in (study, genomes, kegg):
     app.add_typer(commands.app)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(hypertaxa.__version__)
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -87,11 +87,11 @@ def _blocks(indptr: NDArray, neighbours: NDArray) -> tuple[NDArray, ...]:
 @njit(cache=True, nogil=True)
 def _subgraph(indptr: NDArray, neighbours: NDArray, members: NDArray, inside: NDArray) -> tuple[NDArray, NDArray]:
     """`inside` is scratch space, all −1 before and after."""
-    room = 0
+    room = np.uint64(0)
     for index, node in enumerate(members):
         inside[node] = index
-        room += np.int64(indptr[node + 1]) - np.int64(indptr[node])
-    starts, kept, filled = np.zeros(len(members) + 1, np.uint32), np.zeros(room + 4, np.uint32), 0
+        room += indptr[node + 1] - indptr[node]
+    starts, kept, filled = np.zeros(len(members) + 1, np.uint32), np.zeros(np.int64(room) + 1, np.uint32), 0
     for index, node in enumerate(members):
         for edge in range(indptr[node], indptr[node + 1]):
             kept[filled] = inside[neighbours[edge]]

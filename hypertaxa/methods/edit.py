@@ -25,7 +25,7 @@ def edit(a: csr_array, b: csr_array) -> Tile:
 def stratified_edit(a: csr_array, b: csr_array) -> Tile:
     """The mean of `edit` per hyperedge size, over the sizes that either has. A block's values are the sizes."""
     strata = []
-    for size in np.flatnonzero(np.bincount(np.concatenate([a.data, b.data]))):
+    for size in np.flatnonzero(np.bincount(np.concatenate([a.data, b.data]))).tolist():
         left = _of_size(a, size)
         strata.append((left, left if b is a else _of_size(b, size)))
     return _mean_over_strata(a, b, strata)

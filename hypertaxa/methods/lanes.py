@@ -9,14 +9,15 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.extending import models, overload, register_model
 
 LANES = 16
 _WORD = ir.IntType(32)
 _VECTOR = ir.VectorType(_WORD, LANES)
 
 Lanes = Any
+intrinsic: Any = extending.intrinsic  # Its own annotation keeps the first argument, which callers do not pass.
 
 
 class _LanesType(types.Type):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 
 from hypertaxa.cohort import Arrays, Cohort
 
-Features = NDArray[Any] | csr_array  # A row per organism.
+Features: TypeAlias = NDArray[Any] | csr_array  # A row per organism.
 Tile = NDArray[np.float32]
 Family = Literal["bags", "kernels", "neural", "own"]
 
