@@ -1,18 +1,16 @@
 """The jobs that take a cohort to its matrices. Each runs on a Dask worker, and skips what is already stored."""
 
-import io
 from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
 from distributed import get_worker
 
 from hypertaxa.cohort import Arrays
 from hypertaxa.errors import HypertaxaError
-from hypertaxa.methods import METHODS, embedding_table
+from hypertaxa.methods import METHODS
 from hypertaxa.methods.method import Features, Training
 from storage import output
+from storage.embeddings import parquet_bytes
 from storage.lease import BusyError
 from storage.matrices import StoredMatrix
 from storage.store import Store
@@ -107,14 +105,12 @@ def write_embedding(plan: Plan, method: str) -> None:
     if METHODS[method].representation.fit and not store.exists(weights):
         store.save_arrays(weights, {"format_version": np.array(output.FORMAT_VERSION), **load_state(plan, method)})
     if not store.exists(path):
-        cohort, buffer, writer = output.load_hypergraphs(store, plan.cohort), io.BytesIO(), None
-        for block, span in enumerate(plan.blocks):
-            frame = embedding_table(METHODS[method], _features(plan, method, block), cohort.take(span))
-            table = pa.Table.from_pandas(frame, writer and writer.schema, nthreads=1)
-            writer = writer or pq.ParquetWriter(buffer, table.schema, use_dictionary=False, write_statistics=False)
-            writer.write_table(table)
-        output.required(writer, store).close()
-        store.write(path, buffer.getvalue())
+        cohort, embedding = output.load_hypergraphs(store, plan.cohort), METHODS[method].representation.embedding
+        blocks = (
+            (cohort.organisms[span], *embedding(_features(plan, method, block), cohort))
+            for block, span in enumerate(plan.blocks)
+        )
+        store.write(path, parquet_bytes(blocks))
 
 
 def _features(plan: Plan, method: str, block: int) -> Features:

@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.errors import InputError, listed
 from hypertaxa.methods import autoencoders, bags, graph2vec, hyperedges, own
-from hypertaxa.methods.method import Features, Method, Parameters, Training
+from hypertaxa.methods.method import Method, Parameters, Training, dense
 
 TILE_SIZE = 1024
 
@@ -77,9 +77,5 @@ def embed(cohort: Cohort, method: str | Method, *, state: Arrays | None = None, 
     if not method.has_embedding:
         raise InputError(f"{method.name} is a kernel: it has distances and no embedding. Call distances() instead.")
     state = fit(cohort, method, **parameters) if state is None else state
-    return embedding_table(method, method.representation.features(state, cohort), cohort)
-
-
-def embedding_table(method: Method, features: Features, organisms: Cohort) -> pd.DataFrame:
-    values, columns = method.representation.embedding(features, organisms)
-    return pd.DataFrame(values, organisms.taxonomy.index, list(columns), copy=False)
+    values, columns = method.representation.embedding(method.representation.features(state, cohort), cohort)
+    return pd.DataFrame(dense(values), cohort.taxonomy.index, list(columns), copy=False)

@@ -1,6 +1,6 @@
 """Bags of nodes: one number per compound, and 0 where the organism lacks it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.methods.betweenness import betweenness
 from hypertaxa.methods.euclidean import euclidean
-from hypertaxa.methods.method import Method, Representation
+from hypertaxa.methods.method import Embedding, Method, Representation
 from hypertaxa.methods.projection import Projection, projections
 
 Measure = Callable[[Projection], NDArray[Any]]
@@ -71,8 +71,8 @@ def _bag(measure: Measure, state: Arrays, organisms: Cohort) -> csr_array:
     return bag
 
 
-def _by_compound(features: csr_array, organisms: Cohort) -> tuple[NDArray[Any], Sequence[str]]:
-    return features.toarray(), organisms.compounds
+def _by_compound(features: csr_array, organisms: Cohort) -> Embedding:
+    return features, organisms.compounds
 
 
 def _method(name: str, summary: str, measure: Measure) -> Method:

@@ -1,16 +1,13 @@
 """The methods that compare organisms' hyperedges directly: two bags and four kernels."""
 
-from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.methods.edit import edit, stratified_edit
-from hypertaxa.methods.method import Method, Representation
+from hypertaxa.methods.method import Embedding, Method, Representation
 from hypertaxa.methods.sets import cosine, jaccard, manhattan
 
 
@@ -21,8 +18,8 @@ def _sized_membership(state: Arrays, organisms: Cohort) -> csr_array:
     return csr_array((values, membership.indices, membership.indptr), shape=membership.shape)
 
 
-def _by_hyperedge(features: csr_array, organisms: Cohort) -> tuple[NDArray[Any], Sequence[str]]:
-    return features.sign().astype(np.int8).toarray(), organisms.labels
+def _by_hyperedge(features: csr_array, organisms: Cohort) -> Embedding:
+    return features.sign().astype(np.int8), organisms.labels
 
 
 _HYPEREDGES = Representation("hyperedges", _sized_membership, embedding=_by_hyperedge)

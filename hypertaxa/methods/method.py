@@ -12,6 +12,7 @@ from scipy.sparse import csr_array
 from hypertaxa.cohort import Arrays, Cohort
 
 Features: TypeAlias = NDArray[Any] | csr_array  # A row per organism.
+Embedding: TypeAlias = tuple[Features, Sequence[str]]  # With a name for each column.
 Tile = NDArray[np.float32]
 Family = Literal["bags", "kernels", "neural", "own"]
 
@@ -39,7 +40,11 @@ class Training:
         pass
 
 
-def numbered_columns(features: Any, organisms: Cohort) -> tuple[NDArray[Any], Sequence[str]]:
+def dense(features: Features) -> NDArray[Any]:
+    return features.toarray() if isinstance(features, csr_array) else features
+
+
+def numbered_columns(features: Any, cohort: Cohort) -> Embedding:
     """The embedding of a representation whose dimensions have no names."""
     return features, [f"x{column}" for column in range(features.shape[1])]
 
@@ -50,13 +55,13 @@ class Representation:
 
     `fit(cohort, parameters, training)` gives a state of plain arrays. If the state has a `curve`, its rows are
     (step, loss, F1). `features(state, organisms)` gives a row per organism, which must not depend, to the bit,
-    on the other organisms passed with it. `embedding(features, organisms)` gives features as named columns.
+    on the other organisms passed with it. `embedding(features, cohort)` names the columns of a block.
     """
 
     name: str
     features: Callable[[Arrays, Cohort], Features]
     fit: Callable[[Cohort, Any, Training], Arrays] | None = None
-    embedding: Callable[[Any, Cohort], tuple[NDArray[Any], Sequence[str]]] = numbered_columns
+    embedding: Callable[[Any, Cohort], Embedding] = numbered_columns
     parameters: type[Parameters] = Parameters
     uses_gpu: bool = False
     version: int = 1  # Raise it when results change, so that stored ones are recomputed.

@@ -8,9 +8,7 @@ reactions do, are one piece of evidence between them. docs/hypertaxa-method.md g
 import hashlib
 import json
 import math
-from collections.abc import Sequence
 from itertools import combinations_with_replacement, pairwise
-from typing import Any
 
 import numpy as np
 from numba import njit
@@ -19,7 +17,7 @@ from scipy.sparse import csr_array
 
 from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.methods.euclidean import sparse_gram
-from hypertaxa.methods.method import Method, Parameters, Representation, Tile, Training
+from hypertaxa.methods.method import Embedding, Method, Parameters, Representation, Tile, Training
 from hypertaxa.methods.sets import cosine
 
 _MOST_LANDMARKS = 8192
@@ -141,8 +139,8 @@ def _features(state: Arrays, organisms: Cohort) -> csr_array:
     return csr_array((scales[membership.indices], membership.indices, membership.indptr), shape=membership.shape)
 
 
-def _by_hyperedge(features: csr_array, organisms: Cohort) -> tuple[NDArray[Any], Sequence[str]]:
-    return features.toarray(), organisms.labels
+def _by_hyperedge(features: csr_array, organisms: Cohort) -> Embedding:
+    return features, organisms.labels
 
 
 def _distances(a: csr_array, b: csr_array) -> Tile:
