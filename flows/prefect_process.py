@@ -35,8 +35,11 @@ async def migrate() -> None:
     folder = workspace.folder("prefect")
     stamp = folder / "migrated-for"
     with workspace.lock("prefect-database"):
-        if not ((folder / "prefect.db").exists() and stamp.exists() and stamp.read_text() == prefect.__version__):
-            stamp.unlink(missing_ok=True)
+        if not (stamp.exists() and (folder / "prefect.db").exists()):
+            # A command that ends early stops this process, perhaps halfway through making the database.
+            for unfinished in (stamp, *folder.glob("prefect.db*")):
+                unfinished.unlink(missing_ok=True)
+        if not stamp.exists() or stamp.read_text() != prefect.__version__:
             await provide_database_interface().create_db()
             workspace.write_text(stamp, prefect.__version__)
 

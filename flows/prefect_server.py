@@ -1,6 +1,8 @@
-"""The Prefect API that a command reports to: the user's own, a running `serve`'s, or a private one.
+"""The Prefect API that a command reports to: the user's own, or a private one.
 
 Nothing here imports Prefect, so a command reads its input while the private server starts in another process.
+The private servers of a workspace share one database. So a run started by hand shows in the UI of `serve`, and yet
+goes on if `serve` stops.
 """
 
 from __future__ import annotations
@@ -40,28 +42,23 @@ Wait = Callable[[], None]
 def prefect_api(*, ui_port: int | None = None) -> Iterator[Wait]:
     """Point this process and its children at a Prefect API. Yields `wait()`, which blocks until that API answers.
 
-    `ui_port` is for `serve`, of which a workspace has one: its private server also has the UI and the scheduler, and
-    other commands find and use it.
+    `ui_port` is for `serve`, of which a workspace has one: its private server also has the UI and the scheduler.
     """
     with ExitStack() as stack:
         if ui_port is not None:
             _claim_workspace(stack)
         if url := os.environ.get("PREFECT_API_URL"):
             settings, wait = _outside_settings(url), _check_outside_server
-        elif ui_port is None and (url := served_url()):
-            settings, wait = _private_settings(url), lambda: _await_health(url)
         else:
             url = stack.enter_context(_private_server(ui_port))
             settings, wait = _private_settings(url), lambda: _await_health(url)
-            if ui_port is None:
-                settings["PREFECT_UI_URL"] = ""  # Or each run would log a link to a UI that is not there.
         stack.enter_context(_environment(NO_TELEMETRY | SAFE_PATH | settings))
         stack.callback(_send_pending_records)
         yield cache(wait)
 
 
-def served_url() -> str | None:
-    """The API of this workspace's running `serve`. A dead one's port may be anyone's, so its lock must be held."""
+def ui_url() -> str | None:
+    """The UI of this workspace's running `serve`. A dead one's port may be anyone's, so its lock must be held."""
     path = state_folder() / "url"
     return path.read_text() if path.exists() and workspace.is_locked(SERVE_LOCK) else None
 
@@ -84,6 +81,7 @@ def _private_settings(url: str) -> dict[str, str]:
     return {
         "PREFECT_HOME": str(state_folder()),
         "PREFECT_API_URL": url,
+        "PREFECT_UI_URL": ui_url() or "",  # For the link that each run logs.
         "PREFECT_API_AUTH_STRING": password_file().read_text().strip(),
         "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
         "PREFECT_CLIENT_CSRF_SUPPORT_ENABLED": "false",
@@ -171,7 +169,7 @@ def _private_server(ui_port: int | None) -> Iterator[str]:
             )
         stack.callback(_stop, process)
         if ui_port is not None:
-            workspace.write_text(state_folder() / "url", f"{origin}/api")
+            workspace.write_text(state_folder() / "url", origin)
             stack.callback((state_folder() / "url").unlink, missing_ok=True)
         yield f"{origin}/api"
 

@@ -4,20 +4,19 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from duckdb import DuckDBPyConnection
 from scipy.sparse import csr_array
 
 from hypertaxa.cohort import Cohort, Origin
 from hypertaxa.kegg.content import Content
-from hypertaxa.kegg.reference_map import Element, ReferenceMap
 
 Tables = dict[str, pa.Table]
-ReadTable = Callable[[str], pa.Table]
 
 TEXT, TEXTS, NUMBER = pa.string(), pa.list_(pa.string()), pa.int32()
 ANNOTATIONS = ("reactions", "description", "pathways")
@@ -71,7 +70,10 @@ def cohort_tables(cohort: Cohort) -> Tables:
     }
 
 
-def read_cohort(read: ReadTable, source: str, snapshot: str) -> Cohort:
+def read_cohort(database: DuckDBPyConnection, source: str, snapshot: str) -> Cohort:
+    def read(name: str) -> pa.Table:
+        return database.table(name).to_arrow_table()
+
     named = read("organisms").to_pydict()
     organisms = tuple(named["organism"])
     hyperedges = tuple(map(tuple, read("hyperedges")["compounds"].to_pylist()))
@@ -87,15 +89,15 @@ def read_cohort(read: ReadTable, source: str, snapshot: str) -> Cohort:
         csr_array((np.ones(len(indices), bool), indices, indptr), shape=(len(organisms), len(hyperedges))),
         taxonomy=pd.DataFrame(classes, index=pd.Index(organisms, dtype=object), columns=levels, dtype=object),
         names=names | dict(zip(others["id"], others["name"], strict=True)),
-        annotations=read_annotations(read),
+        annotations=read_annotations(database),
         origin=Origin(
             source, origin["rule"], snapshot, origin["simulated"], tuple(origin["notes"]), tuple(origin["marked"])
         ),
     )
 
 
-def read_annotations(read: ReadTable) -> pd.DataFrame:
-    return read("annotations").to_pandas().set_index("hyperedge").rename_axis(None)
+def read_annotations(database: DuckDBPyConnection) -> pd.DataFrame:
+    return database.table("annotations").to_arrow_table().to_pandas().set_index("hyperedge").rename_axis(None)
 
 
 def kegg_tables(content: Content) -> Tables:
@@ -116,16 +118,6 @@ def kegg_tables(content: Content) -> Tables:
         "compounds": _names("compound", content.compound_names),
         "reactions": _names("reaction", content.reaction_names),
     }
-
-
-def read_map(read: ReadTable) -> ReferenceMap:
-    rows = zip(*read("map").to_pydict().values(), strict=True)
-    return ReferenceMap(
-        tuple(
-            Element(element, tuple(reactions), tuple(kos), tuple(substrates), tuple(products), reversible)
-            for element, reactions, kos, substrates, products, reversible in rows
-        )
-    )
 
 
 def provenance_table(provenance: Mapping[str, str]) -> pa.Table:

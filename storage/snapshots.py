@@ -6,34 +6,25 @@ holds one open blocks nothing. `storage.catalogue` knows their names, such as `k
 
 from __future__ import annotations
 
-import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import duckdb
 import pandas as pd
-import pyarrow as pa
 
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import HypertaxaError, InputError
 from hypertaxa.kegg.content import Content
-from hypertaxa.kegg.reference_map import ReferenceMap
 from storage import catalogue, snapshot_tables, workspace
-from storage.snapshot_tables import ReadTable, Tables
+from storage.snapshot_file import DUCKDB_CONFIG, FORMAT_VERSION, load_map, opened, provenance
+from storage.snapshot_tables import Tables
 
-FORMAT_VERSION = "1"
+__all__ = ["listing", "load_annotations", "load_cohort", "load_map", "provenance", "store_cohort", "store_kegg"]
+
 ID_LENGTH = 12
 LISTED = ["snapshot", "name", "kind", "created", "organisms", "hyperedges", "pairs", "published", "megabytes", "path"]
-
-DUCKDB_CONFIG: dict = {
-    "autoinstall_known_extensions": False,
-    "storage_compatibility_version": "v1.4.0",  # So that a notebook with DuckDB 1.4 opens the files too.
-    "default_block_size": 2**16,  # Each table takes at least one block.
-}
 
 
 def store_cohort(cohort: Cohort) -> str:
@@ -45,39 +36,28 @@ def store_cohort(cohort: Cohort) -> str:
     return _store(key, tables, {"kind": "cohort", "source": cohort.origin.source, "cohort_digest": key})
 
 
-def store_kegg(content: Content, provenance: Mapping[str, str]) -> str:
-    """Store a reading of KEGG, and return its snapshot's id. `provenance` does not count towards the id."""
+def store_kegg(content: Content, details: Mapping[str, str]) -> str:
+    """Store a reading of KEGG, and return its snapshot's id. `details` are provenance, and no part of the id."""
     tables = snapshot_tables.cohort_tables(content.cohort)
     key = snapshot_tables.digest(tables)
     tables |= snapshot_tables.kegg_tables(content)
-    return _store(snapshot_tables.digest(tables), tables, {**provenance, "cohort_digest": key})
+    return _store(snapshot_tables.digest(tables), tables, {**details, "cohort_digest": key})
 
 
 def load_cohort(reference: str) -> Cohort:
     """The cohort of `kegg`, of `kegg@ID`, of a part's name or of a bare id."""
     snapshot = catalogue.resolve(reference)
-    with _reading(snapshot) as read:
-        cohort = snapshot_tables.read_cohort(read, reference, snapshot)
+    with opened(snapshot) as database:
+        cohort = snapshot_tables.read_cohort(database, reference, snapshot)
     if not len(cohort):
         raise InputError(f"{reference} holds the map and no organism. `hypertaxa refresh` fetches the organisms.")
     return cohort
 
 
-def load_map(reference: str) -> ReferenceMap | None:
-    """The map that a snapshot was projected through. A cohort that was read from files has none."""
-    with _reading(catalogue.resolve(reference)) as read:
-        return None if _provenance(read)["kind"] == "cohort" else snapshot_tables.read_map(read)
-
-
 def load_annotations(reference: str) -> pd.DataFrame:
     """`Cohort.annotations`. In a KEGG snapshot they cover the whole map, whether or not it holds organisms."""
-    with _reading(catalogue.resolve(reference)) as read:
-        return snapshot_tables.read_annotations(read)
-
-
-def provenance(reference: str) -> dict[str, str]:
-    with _reading(catalogue.resolve(reference)) as read:
-        return _provenance(read)
+    with opened(catalogue.resolve(reference)) as database:
+        return snapshot_tables.read_annotations(database)
 
 
 def listing() -> pd.DataFrame:
@@ -96,10 +76,6 @@ def listing() -> pd.DataFrame:
         for snapshot in catalogue.ids()
     ]
     return pd.DataFrame(rows, columns=LISTED)
-
-
-def _provenance(read: ReadTable) -> dict[str, str]:
-    return {row["key"]: row["value"] for row in read("provenance").to_pylist()}
 
 
 def _provenance_if_sound(snapshot: str) -> dict[str, str]:
@@ -140,29 +116,3 @@ def _write(path: Path, tables: Tables) -> None:
             connection.execute(snapshot_tables.VIEWS[name])
         connection.execute("CHECKPOINT")  # Closing would do this too, but would hide a failure.
     path.chmod(path.stat().st_mode & ~0o222)
-
-
-@contextmanager
-def _reading(snapshot: str) -> Iterator[ReadTable]:
-    path = catalogue.path(snapshot)
-
-    def read(name: str) -> pa.Table:
-        return connection.table(name).to_arrow_table()
-
-    try:
-        with ExitStack() as stack:
-            try:
-                connection = duckdb.connect(path, read_only=True, config=DUCKDB_CONFIG)
-            except (duckdb.IOException, duckdb.ConnectionException):
-                # A notebook that opened the file for writing, as root can, locks out even readers.
-                copy = shutil.copyfile(path, Path(stack.enter_context(TemporaryDirectory())) / path.name)
-                connection = duckdb.connect(copy, read_only=True, config=DUCKDB_CONFIG)
-            stack.enter_context(connection)
-            if (found := _provenance(read).get("format_version")) != FORMAT_VERSION:
-                raise InputError(
-                    f"{path} has format version {found}, and this hypertaxa reads version {FORMAT_VERSION}. "
-                    "Use the hypertaxa that wrote it, or run `hypertaxa refresh`."
-                )
-            yield read
-    except (duckdb.Error, OSError) as error:
-        raise InputError(f"{path} cannot be read: {error}. Delete it, and refresh or run the study again.") from error

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import time
 from dataclasses import dataclass
+from typing import Any
 
 from prefect import get_run_logger
 from prefect.artifacts import (
@@ -150,7 +151,8 @@ def _show_changes(summary: list[str], found: changes.Changes | None) -> None:
 def _progress() -> crawl.Progress:
     """Reports to the log and to a progress bar in the UI, though not too often: each update is a request."""
     logger, started = get_run_logger(), time.monotonic()
-    bar, updated = None, started
+    bar: Any = None
+    updated = started
 
     def report(done: int, total: int) -> None:
         nonlocal bar, updated

@@ -182,7 +182,7 @@ def serve(
 
     from flows.kegg_options import RefreshOptions
     from flows.options import StudyOptions
-    from flows.prefect_server import password_file, prefect_api, served_url
+    from flows.prefect_server import password_file, prefect_api, ui_url
     from storage import workspace
     from storage.publications import Publications
     from storage.store import Store
@@ -207,8 +207,8 @@ def serve(
         Publications(store).claim()
         wait()
         lines = [
-            f"UI: {url.removesuffix('/api')} (log in with the line in {password_file()})"
-            if (url := served_url())
+            f"UI: {url} (log in with the line in {password_file()})"
+            if (url := ui_url())
             else f"Prefect server: {os.environ['PREFECT_API_URL']}",
             f"Studies: {store.url}",
             f"Next tick: {schedules.next_tick(schedule)}",

@@ -55,7 +55,7 @@ class Content:
     def _annotate(self) -> pd.DataFrame:
         elements = self.reference_map.elements
         annotations = describe((element.hyperedge, element.reactions, self._equation(element)) for element in elements)
-        kos = defaultdict(set)
+        kos = defaultdict[str, set[str]](set)
         for element in elements:
             kos[" ".join(element.hyperedge)].update(element.kos)
         return annotations.assign(pathways=[self._pathways(kos[label]) for label in annotations.index])

@@ -81,7 +81,7 @@ def read_kgml(client: Client, organism: str) -> ReferenceMap | None:
 def read_names(client: Client, reference_map: ReferenceMap) -> dict[str, str]:
     """The names of the map's compounds, glycans and reactions, by the ids that the map uses."""
     ids = {key for element in reference_map.elements for key in (*element.hyperedge, *element.reactions)}
-    names = {}
+    names: dict[str, str] = {}
     for database, prefix in (("compound", "cpd:"), ("glycan", "gl:"), ("reaction", "R")):
         if wanted := [key for key in ids if key.startswith(prefix)]:
             text = client.get(f"list/{database}")
@@ -140,7 +140,7 @@ def _read_entries(client: Client, kos: Sequence[str], take: Callable[[KoEntry], 
 
 def _read_by_ko(client: Client, kos: Sequence[str], organisms: Sequence[str], progress: Progress) -> Orthologs:
     rows = {organism.upper(): row for row, organism in enumerate(organisms)}
-    found, fields, genes = Orthologs(), set(), 0
+    found, fields, genes = Orthologs(), set[str](), 0
 
     def require_genes() -> None:
         if not genes:

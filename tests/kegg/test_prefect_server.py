@@ -8,7 +8,7 @@ import httpx
 import psutil
 import pytest
 
-from flows.prefect_server import password_file, prefect_api, served_url, state_folder
+from flows.prefect_server import password_file, prefect_api, state_folder, ui_url
 from hypertaxa.errors import HypertaxaError, InputError
 from tests.kegg.processes import survivors
 from tests.prefect_home import fresh_home
@@ -66,7 +66,7 @@ def test_a_server_that_cannot_start_is_reported_and_the_environment_is_restored(
 @pytest.mark.usefixtures("home")
 def test_the_address_of_a_dead_serve_is_not_used():
     (state_folder() / "url").write_text("http://127.0.0.1:1/api")
-    assert served_url() is None
+    assert ui_url() is None
 
 
 @pytest.mark.usefixtures("home")

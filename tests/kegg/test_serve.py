@@ -1,7 +1,6 @@
 """One `hypertaxa serve`, whose schedule really fires, from its start to its end. The tests run in order."""
 
 import json
-import os
 import shutil
 import subprocess
 import threading
@@ -52,6 +51,8 @@ def served(tmp_path_factory):
         )
         try:
             ui = process.stdout.readline().split()[1]
+            with serving(Kegg()) as other:
+                subprocess.run([HYPERTAXA, "refresh", "--map-only", "--rate=0", "--kegg-url", other.url], check=True)
             deadline = time.monotonic() + 400
             while kegg.paths.count("info/kegg") < 4:
                 assert process.poll() is None and time.monotonic() < deadline
@@ -59,7 +60,7 @@ def served(tmp_path_factory):
             login = password_file().read_text().strip()
             with httpx.Client(base_url=f"{ui}/api", auth=tuple(login.split(":")), timeout=60) as api:
                 runs = api.post("/flow_runs/filter", json={"sort": "EXPECTED_START_TIME_ASC"}).json()
-                started = [run for run in runs if run["run_count"]]
+                started = [run for run in runs if run["run_count"] and run["deployment_id"]]
                 yield SimpleNamespace(**locals(), out=folder / "out")
         finally:
             over.set()
@@ -85,9 +86,9 @@ def test_the_schedule_has_its_time_zone_and_runs_never_overlap(served):
     assert all(one["end_time"] <= following["start_time"] for one, following in pairwise(served.started))
 
 
-def test_commands_run_by_hand_use_the_same_server_and_a_second_serve_is_refused(served):
-    with prefect_api():
-        assert os.environ["PREFECT_API_URL"] == f"{served.ui}/api"
+def test_a_run_started_by_hand_shows_in_the_same_ui_and_a_second_serve_is_refused(served):
+    by_hand = {"flow_runs": {"name": {"like_": "Refresh kegg-map"}}}
+    assert [run["state_name"] for run in served.api.post("/flow_runs/filter", json=by_hand).json()] == ["Completed"]
     with pytest.raises(InputError, match="already running"), prefect_api(ui_port=0):
         pass
     assert CliRunner().invoke(app, ["serve", "--check"]).exit_code == 0
