@@ -54,7 +54,7 @@ def measure(cohort: Cohort, genus: str, method: str = DEFAULT_METHOD, seed: int 
                         "support": calls.support[:, index],
                     }
                     results.append(pd.DataFrame(outcome)[truth >= 0])
-    return pd.concat(results)
+    return pd.concat(results, ignore_index=True)
 
 
 def summarise(outcomes: pd.DataFrame) -> pd.DataFrame:
@@ -75,9 +75,9 @@ def summarise(outcomes: pd.DataFrame) -> pd.DataFrame:
 
 
 def reliability(outcomes: pd.DataFrame) -> pd.DataFrame:
-    """Support beside the share of right calls, over all trials and levels."""
+    """Support beside the share of right calls, over all levels."""
     bands = pd.cut(outcomes.support, [0, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99, 1], include_lowest=True)
-    return outcomes.groupby(bands.rename("band"), observed=True).agg(
+    return outcomes.groupby(["hidden", bands.rename("band")], observed=True).agg(
         calls=("support", "size"), support=("support", "mean"), right=("call_is_right", "mean")
     )
 

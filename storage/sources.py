@@ -102,9 +102,9 @@ def gather(
         return Gathered(readings, stored, given, None, notes)
     fallback = [] if given else [catalogue.map_reference()]
     for reference in filter(None, [*references, *_split(beside)[0], *fallback]):
-        from storage import snapshots
+        from storage.snapshot_file import load_map
 
-        if own := snapshots.load_map(snapshot := catalogue.resolve(reference)):
+        if own := load_map(snapshot := catalogue.resolve(reference)):
             if given and given.digest != own.digest:
                 notes.append(f"{kegg_map} was not used: to be comparable with {reference}, KOs go through its own map.")
             return Gathered(readings, stored, own, snapshot, notes)

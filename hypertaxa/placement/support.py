@@ -47,7 +47,7 @@ class _Model:
     reach: Floats  # The largest distance and novelty at which a call is known to hold.
 
     def chance(self, evidence: Floats) -> Floats:
-        chance = _logistic(_terms((evidence - self.centre) / self.scale) @ self.weights)
+        chance = _logistic(_with_intercept((evidence - self.centre) / self.scale) @ self.weights)
         return np.where((evidence[:, :2] <= self.reach).all(axis=1), chance, 0)
 
 
@@ -181,7 +181,7 @@ def _fit(evidence: Floats, is_right: NDArray[np.bool_], weight: Floats) -> _Mode
     if is_right.all() or not is_right.any():
         return None
     centre, scale = evidence.mean(axis=0), evidence.std(axis=0) + 1e-6
-    terms = _terms((evidence - centre) / scale)
+    terms = _with_intercept((evidence - centre) / scale)
     weights = np.zeros(terms.shape[1])
     for _ in range(50):
         chance = _logistic(terms @ weights)
@@ -194,7 +194,7 @@ def _fit(evidence: Floats, is_right: NDArray[np.bool_], weight: Floats) -> _Mode
     return _Model(centre, scale, weights, np.quantile(evidence[is_right, :2], _REACH, axis=0, method="higher"))
 
 
-def _terms(evidence: Floats) -> Floats:
+def _with_intercept(evidence: Floats) -> Floats:
     return np.column_stack([np.ones(len(evidence)), evidence])
 
 

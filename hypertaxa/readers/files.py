@@ -86,7 +86,8 @@ def _unpack(packed: bytes, path: Path) -> bytes:
 
 def genome_name(file_name: str) -> str:
     """A name without the extensions that tools add: `bin.1.emapper.annotations.gz` is `bin.1`."""
-    return tidy(_EXTENSIONS.sub("", file_name))
+    readable = file_name.encode(errors="surrogateescape").decode(errors="replace")  # Whatever the locale.
+    return tidy(_EXTENSIONS.sub("", readable))
 
 
 def tidy(name: str) -> str:
