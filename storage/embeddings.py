@@ -22,7 +22,7 @@ def parquet_bytes(blocks: Iterable[Block]) -> bytes:
     """pandas reads it indexed by organism."""
     tables = ((_wide if len(block[2]) <= MOST_COLUMNS else _long)(*block) for block in blocks)
     first, buffer = next(tables), io.BytesIO()
-    index = pa.Schema.from_pandas(pd.DataFrame(index=pd.Index([""], name="organism")))
+    index = pa.Schema.from_pandas(pd.DataFrame(index=pd.Index([""], name="organism"), columns=[]))
     schema = first.schema.with_metadata(index.metadata)
     with pq.ParquetWriter(buffer, schema, use_dictionary=["organism", "feature"], write_statistics=False) as writer:
         for table in chain([first], tables):
