@@ -72,6 +72,7 @@ class Axis:
     limits: tuple[float, float] | None = None
     ticks: Sequence[tuple[float, str]] | None = None
     whole_numbers: bool = False
+    log: bool = False
     opposite: bool = False
 
 

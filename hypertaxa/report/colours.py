@@ -10,7 +10,7 @@ import pandas as pd
 _TAXON_COLOURS = ("#332288", "#CC6677", "#44AA99", "#DDCC77", "#882255", "#88CCEE", "#117733", "#AA4499", "#999933")
 _SERIES_COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#222222")
 NEAR_TO_FAR = ("#FDE725", "#7AD151", "#22A884", "#2A788E", "#414487", "#440154")  # Viridis
-WEAK_TO_STRONG = ("#F7FBFF", "#C6DBEF", "#6BAED6", "#2171B5", "#08306B")
+WEAK_TO_STRONG = ("#FFFFFF", "#DEEBF7", "#9ECAE1", "#4FA0D2")  # Light enough to write on.
 COLOURED_CLASSES = 2 * len(_TAXON_COLOURS)
 
 

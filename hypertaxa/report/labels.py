@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from hypertaxa.report.chart import shortened
 
 # In pixels.
-_LETTER_WIDTH, _LINE_HEIGHT, _CELL = 6.2, 14, 30
-_GAPS = (9, 18, 30, 48)
+_LETTER_WIDTH, _LINE_HEIGHT, _POINT_RADIUS, _CELL = 6.2, 14, 3, 30
+_GAPS = (10, 18, 30, 48, 70)
 _DIRECTIONS = np.array([(0, 1), (0, -1), (1, 0), (-1, 0), (0.7, 0.7), (-0.7, 0.7), (0.7, -0.7), (-0.7, -0.7)])
 
 
@@ -18,7 +18,8 @@ def place_labels(
 ) -> list[tuple[str, NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]]:
     """(text, its centre, its edge, the point that it names) for the groups that find room, in a square of pixels."""
     taken = np.zeros((side, side), bool)
-    taken[tuple(points.astype(int).T)] = True
+    for offset in _POINT_RADIUS * _DIRECTIONS:
+        taken[tuple((points + offset).astype(int).clip(0, side - 1).T)] = True
     placed = []
     for name, members in groups.items():
         text, anchor = shortened(name, 38), _densest(points[members])

@@ -64,7 +64,12 @@ def leaderboard(study: Study) -> Listing:
         Column(
             "seconds", "Time (s)", "seconds", "To fit the method and compute its distances, summed over the workers"
         ),
-        Column("peak_memory_mb", "Memory (MB)", "count", "The most that a worker process held meanwhile, libraries included"),
+        Column(
+            "peak_memory_mb",
+            "Memory (MB)",
+            "count",
+            "The most that a worker process held meanwhile, libraries included",
+        ),
     ]
     return Listing(rows.reset_index(), columns, {}, page_size=100)
 

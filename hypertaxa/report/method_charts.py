@@ -97,15 +97,14 @@ def agreement(study: Study) -> Iterator[Chart]:
 
 def training(study: Study) -> Iterator[Chart]:
     histories = study.stacked("training")
-    for measure, title in (("loss", "Loss"), ("f1", "F1 of the rebuilt hypergraphs")) if len(histories) else ():
-        lines = [
-            Line(rows.step.to_numpy(), rows[measure].to_numpy(float), series_style(index), method)
-            for index, (method, rows) in enumerate(histories.groupby("method", sort=False))
-            if rows[measure].notna().any()
-        ]
-        if lines:
-            y = Axis("F1", _UNIT) if measure == "f1" else Axis(title)
-            yield Chart(f"training-{measure}", title, lines, Axis("Training step", whole_numbers=True), y, height=230)
+    measures = ("loss", "Loss", Axis("Loss", log=True)), ("f1", "F1 of the rebuilt hypergraphs", Axis("F1", _UNIT))
+    for measure, title, y in measures if len(histories) else ():
+        lines = []
+        for index, (method, rows) in enumerate(histories.groupby("method", sort=False)):
+            steps, values = rows[["step", measure]].to_numpy(float).T
+            name = f"{method} ({steps[-1]:,.0f} steps)"
+            lines.append(Line(100 * steps / max(steps[-1], 1), values, series_style(index), name))
+        yield Chart(f"training-{measure}", title, lines, Axis("Share of the training (%)"), y, height=230)
 
 
 def _families(study: Study) -> dict[str, list[str]]:

@@ -29,6 +29,7 @@ from hypertaxa.report.summaries import leaf_positions
 TREE_LIMIT = 300
 _LABELLED_CLUSTERS = 30
 _NAMED_ORGANISMS = 30  # Up to this many, charts name each organism.
+_NAMED_GENOMES = 10  # And up to this many of the user's own in a larger cohort.
 
 
 class Group(NamedTuple):
@@ -141,7 +142,9 @@ class OrganismCharts:
 
     def umap(self) -> Iterator[Chart]:
         n = len(self.cohort)
-        size, side = float(np.clip(50 / n**0.28, 3, 12)), int(np.clip(300 + 25 * n**0.5, 380, 640))
+        size, side = float(np.clip(26 / n**0.21, 3, 11)), int(np.clip(300 + 25 * n**0.5, 380, 640))
+        names, few_marked = self._names(), self.marked if len(self.marked) <= _NAMED_GENOMES else ()
+        singled_out = {names[row]: np.array([row]) for row in (range(n) if n <= _NAMED_ORGANISMS else few_marked)}
         for method in self.study.featured:
             # In pixels, where labels are measured. UMAP's own units mean nothing.
             points = self.study.results[method]["umap"][["x", "y"]].to_numpy(float)
@@ -152,16 +155,16 @@ class OrganismCharts:
                 groups = self._coloured(method, level)
                 marks: list[Mark] = [Points(x, y, g.style, g.name, size, organisms=g.members) for g in groups]
                 if len(self.marked):
-                    marks.append(Points(x, y, INK, "Your genomes", size + 6, hollow=True, organisms=self.marked))
+                    marks.append(
+                        Points(x, y, INK, "Your genomes", max(size + 6, 12), hollow=True, organisms=self.marked)
+                    )
                 named = {g.name: g.members for g in groups if g.style not in (SMALLER_CLASSES, NO_CLASS)}
-                if n <= _NAMED_ORGANISMS:
-                    named = {name: np.array([row]) for row, name in enumerate(self._names())}
-                placed = place_labels(points, named, side)
+                placed = place_labels(points, singled_out | (named if n > _NAMED_ORGANISMS else {}), side)
                 leaders = np.array([(edge, anchor, edge * np.nan) for *_, edge, anchor in placed]).reshape(-1, 2)
                 yield Chart(
                     f"umap-{method}-{level}",
                     _heading(method, level),
-                    [*marks, Line(leaders[:, 0], leaders[:, 1], GREY, width=0.8)],
+                    [*marks, Line(leaders[:, 0], leaders[:, 1], INK, width=0.6)],
                     Axis("UMAP 1", (0, side), ()),
                     Axis("UMAP 2", (0, side), ()),
                     method,

@@ -70,7 +70,7 @@ def _content(study: Study, charts: dict[str, list[Chart]], opening_method: str) 
         "organisms": cohort.organisms,
         "names": [cohort.names.get(organism) or "" for organism in cohort.organisms],
         "hyperedges": cohort.hyperedge_counts,
-        "marked": cohort.origin.marked,
+        "marked": cohort.taxonomy.index.intersection(list(cohort.origin.marked)).tolist(),
         "levels": [
             {
                 "name": level,

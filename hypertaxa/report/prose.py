@@ -40,7 +40,7 @@ def headline(study: Study) -> str:
         first, *others = study.featured
         k = {method: study.at(method, "purity", ALL).cluster.nunique() for method in study.featured}
         rest = "".join(f", {method} into {k[method]}" for method in others)
-        return f"{first} divides the {len(study.cohort):,} organisms into {k[first]} clusters{rest}."
+        return f"The method {first} divides the {len(study.cohort):,} organisms into {k[first]} clusters{rest}."
     means = ranking.merits(study).mean(axis=1)
     best = means.drop(BASELINE).idxmax()
     verb = "follows the taxonomy best, with" if len(study.results) > 1 else "reaches"
@@ -48,7 +48,7 @@ def headline(study: Study) -> str:
     equals = [method for method in ranking.equals(study)[ranking.OVERALL, best] if method != BASELINE]
     tie = "can't be told apart from" if has_error_bars(study) else "ties with"
     return (
-        f"{best} {verb} a mean homogeneity of {means[best]:.3f} {where}. "
+        f"The method {best} {verb} a mean homogeneity of {means[best]:.3f} {where}. "
         + (f"It {tie} {_joined(equals)}. " if equals else "")
         + f"Genome size alone gives {means[BASELINE]:.3f}."
     )

@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.patches import Patch
 from matplotlib.textpath import text_to_path
-from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
 from hypertaxa.report.chart import Axis, Bars, Chart, Image, Line, Points, shortened
 from hypertaxa.report.colours import NO_CLASS, SMALLER_CLASSES
@@ -135,8 +135,7 @@ def _image(axes: Axes, mark: Image, scale: Axes) -> None:
     scale.figure.colorbar(image, cax=scale, label=mark.title).outline.set_visible(False)
     for (row, column), value in np.ndenumerate(mark.values) if mark.numbered else ():
         if np.isfinite(value):
-            ink = "white" if value > low + 0.6 * (high - low) else "black"
-            axes.text(column + 0.5, row + 0.5, f"{value:.2f}", color=ink, ha="center", va="center", size=6.5)
+            axes.text(column + 0.5, row + 0.5, f"{value:.2f}", ha="center", va="center", size=6.5)
 
 
 def _axis(axes: Axes, name: Literal["x", "y"], spec: Axis) -> None:
@@ -144,8 +143,12 @@ def _axis(axes: Axes, name: Literal["x", "y"], spec: Axis) -> None:
     axis.set_label_text(spec.title)
     if spec.limits:
         axes.set(**{f"{name}lim": spec.limits})
-    if spec.ticks is None:
+    if spec.log:
+        axes.set(**{f"{name}scale": "log"})
+        axis.set_minor_locator(NullLocator())
+    elif spec.ticks is None:
         axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=spec.whole_numbers, min_n_ticks=1))
+    if spec.ticks is None:
         axis.set_major_formatter(StrMethodFormatter("{x:,g}"))
         return
     axis.set_ticks([])

@@ -21,6 +21,7 @@ def all_tables(study: Study) -> Tables:
     # REFERENCES is a reserved word of SQL.
     tables["nearest_references"] = tables.pop("references")
     tables["training"] = tables["training"].reindex(columns=list(_TRAINING_TYPES)).astype(_TRAINING_TYPES)
+    tables["linkage"].insert(1, "node", len(cohort) + tables["linkage"].groupby("method").cumcount())
     agreement = ranking.agreement(study).rename_axis("method").reset_index()
     return tables | {
         "organisms": organisms(cohort),

@@ -97,9 +97,8 @@ def test_every_figure_is_a_file_that_says_it_is_simulated(study):
 def test_figures_keep_users_text_as_text_and_stay_in_their_folder(hostile_study):
     written = organism_files(hostile_study)
     assert {str(PurePosixPath(path).parent) for path in written} == {"figures"}
-    assert {"$\\frac$ {{ 1 }}", "★ =1+1", "<b>bold</b>", "大腸菌"} <= set(
-        svg_texts(written["figures/tree-boh-jaccard.svg"])
-    )
+    texts = set(svg_texts(written["figures/tree-boh-jaccard.svg"]))
+    assert {"$\\frac$ {{ 1 }} · <b>bold</b>", "★ =1+1 · <b>bold</b>", "大腸菌 · <b>bold</b>", "@SUM(1)"} <= texts
     assert organism_files(hostile_study) == written
 
 

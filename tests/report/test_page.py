@@ -11,6 +11,12 @@ from playwright.sync_api import sync_playwright
 from hypertaxa.methods import distances
 from hypertaxa.report.page import report_page
 
+CENTRE_OF_POINT = """(section, row) => {
+  const points = [...section.querySelectorAll(".cartesianlayer .point")];
+  const box = points.find((point) => point.__data__.data === row).getBoundingClientRect();
+  return [box.x + box.width / 2, box.y + box.height / 2];
+}"""
+
 
 @pytest.fixture(scope="module")
 def opened(tmp_path_factory):
@@ -126,7 +132,10 @@ def test_search_gives_the_nearest_neighbours(page, study):
     page.fill("#query", "  NUMBER 42")
     nearest = distances(study.cohort, "jaccard-kernel")["sim42"].drop("sim42").sort_values(kind="stable")[:10]
     assert [name[-6:-1] for name in column(page.locator("#organism"), "Neighbour")] == list(nearest.index)
-    assert "Fictibacter number 42" in page.text_content("#umap .infolayer")
+    assert "Fictibacter number 42" in page.inner_text("#pin")
+    point = page.locator("#umap").evaluate(CENTRE_OF_POINT, study.cohort.organisms.index("sim42"))
+    pin = page.locator("#pin").bounding_box()
+    assert point == pytest.approx([pin["x"], pin["y"] + pin["height"] + 22], abs=2)
     page.locator("#organism td button").first.click()
     assert nearest.index[0] in page.locator("#organism h3").first.inner_text()
     page.fill("#query", "no such thing")

@@ -19,7 +19,7 @@ const TRACES = {
     x: mark.x,
     y: mark.y,
     line: { color: mark.style[0], width: mark.width, dash: mark.dashed ? "dash" : "solid" },
-    ...(mark.name ? { hovertemplate: "%{y:.3~f}" } : { hoverinfo: "skip" }),
+    ...(mark.name ? { hovertemplate: "%{y:.3~g}" } : { hoverinfo: "skip" }),
   }),
   Points: (mark, describe) => {
     const organisms = mark.organisms && Array.from(mark.organisms);
@@ -66,7 +66,7 @@ const TRACES = {
       colorscale: mark.colours.map((colour, index) => [index / (mark.colours.length - 1), colour]),
       colorbar: { title: { text: mark.title, side: "right" }, thickness: 12, len: 0.6, y: 1, yanchor: "top", ypad: 0 },
       hovertemplate: `%{text}<br>${mark.title} %{z:.3~r}<extra></extra>`,
-      ...(mark.numbered && { texttemplate: "%{z:.2f}", textfont: { size: 11 } }),
+      ...(mark.numbered && { texttemplate: "%{z:.2f}", textfont: { size: 11, color: "black" } }),
     };
   },
 };
@@ -74,13 +74,14 @@ const TRACES = {
 function axisLayout(axis, largest) {
   const numbered = axis.ticks === null;
   return {
-    type: "linear",
+    type: axis.log ? "log" : "linear",
     title: { text: axis.title, standoff: 8 },
     ...(axis.limits && { range: [...axis.limits] }),
     ...(axis.opposite && { side: "right" }),
     ...(numbered
       ? { ticks: "outside", nticks: 9, tickformat: ",~g", ...(axis.whole_numbers && largest <= 8 && { dtick: 1 }) }
       : { tickvals: axis.ticks.map(([at]) => at), ticktext: axis.ticks.map(([, label]) => literal(label)), ticks: "" }),
+    ...(axis.log && { dtick: 1 }),
     ticklabelstandoff: numbered ? 0 : 5,
     showgrid: numbered,
     gridcolor: "#eef0f4",

@@ -46,7 +46,7 @@ function label(row) {
 
 const classesOf = (row) => taxonomy.map((level) => level.classes[row]);
 const lineage = (row) => classesOf(row).filter((name) => name !== null);
-const describe = (row) => [label(row), lineage(row).join(" › ")].filter(Boolean).join("\n");
+const describe = (row) => [label(row), ...lineage(row).map((name) => `› ${name}`)].join("\n");
 
 function classLabel(name, level) {
   const [colour, variant] = levels.get(level).styles.get(name) ?? data.plainStyles.smaller;
@@ -104,7 +104,7 @@ function placeCharts(container) {
   );
   for (const figure of [...container.children].slice(charts.length)) {
     undrawn.delete(figure.lastChild);
-    Plotly.purge(figure.lastChild);
+    window.Plotly?.purge(figure.lastChild);
     figure.remove();
   }
   charts.forEach((chart, index) => {
@@ -122,28 +122,36 @@ async function drawPending() {
   document.body.ariaBusy = "true";
   const offScreen = (plot) => Math.abs(plot.getBoundingClientRect().top - innerHeight / 3);
   while (undrawn.size) {
-    await new Promise((resolve) => setTimeout(resolve));
+    await new Promise((resolve) => setTimeout(resolve, window.Plotly ? 0 : 100));
+    // Plotly takes longer to start than all the rest, so the tables come first.
+    if (!window.Plotly) document.head.append(element("script", { text: byId("plotly").textContent }));
     const [plot] = [...undrawn].sort((a, b) => offScreen(a) - offScreen(b));
     if (!undrawn.delete(plot)) continue;
     const { legend, charts } = plot.closest("[data-charts]").dataset;
     const isBackground = ([colour]) => Object.values(data.plainStyles).some((style) => style[0] === colour);
+    const isNew = !plot.layout;
     await drawChart(plot, plot.chart, { describe, withLegend: legend !== "no", isBackground });
-    plot.removeAllListeners("plotly_click");
-    plot.on("plotly_click", ({ points: [point] }) => point.customdata !== undefined && visit(point.customdata));
-    if (charts === "umap") nameOnMap();
+    if (charts !== "umap" && charts !== "tree") continue;
+    if (isNew) plot.on("plotly_click", ({ points: [{ customdata }] }) => customdata !== undefined && visit(customdata));
+    if (isNew) plot.on("plotly_relayout", nameOnMap);
+    nameOnMap();
   }
   document.body.ariaBusy = "false";
 }
 
+// The name lies over the map, since an annotation would make Plotly draw every point again at each keystroke.
 function nameOnMap() {
   const plot = document.querySelector("[data-charts=umap] .js-plotly-plot");
-  const row = choice.organism;
-  if (!plot || undrawn.has(plot) || (row === null && (plot.layout.annotations ?? []).length === plot.chart.labels.length)) return;
-  const { x, y } = plot.chart.marks[0];
-  const annotations = (plot.layout.annotations ?? []).slice(0, plot.chart.labels.length);
-  const look = { bgcolor: "#fff5dc", bordercolor: "#222", borderpad: 3, arrowwidth: 1.5 };
-  if (row !== null) annotations.push({ x: x[row], y: y[row], text: literal(brief(label(row))), ...look });
-  Plotly.relayout(plot, { annotations });
+  const [row, pin] = [choice.organism, byId("pin")];
+  pin.hidden = true;
+  if (!plot || row === null) return;
+  const { xaxis, yaxis, margin, width, height } = plot.layout;
+  const share = (value, [low, high]) => (value - low) / (high - low);
+  const [across, up] = [share(plot.chart.marks[0].x[row], xaxis.range), share(plot.chart.marks[0].y[row], yaxis.range)];
+  pin.hidden = Math.min(across, up) < 0 || Math.max(across, up) > 1;
+  pin.textContent = brief(label(row));
+  pin.style.left = `${plot.offsetLeft + margin.l + across * (width - margin.l - margin.r)}px`;
+  pin.style.top = `${plot.offsetTop + height - margin.b - up * (height - margin.t - margin.b)}px`;
 }
 
 const classColumns = taxonomy.map(({ name }, key) => ({ key, label: name, kind: "class", level: name }));
@@ -234,7 +242,8 @@ function search(typed) {
     (row) => holdsAll(`${searched[row][0]} ${searched[row][1]}`),
     (row) => holdsAll(searched[row].join(" ")),
   ];
-  const rows = query ? [...new Set(tests.flatMap((test) => [...searched.keys()].filter(test)))] : [];
+  const ownFirst = [...data.marked.map((organism) => positions.get(organism)), ...searched.keys()];
+  const rows = query ? [...new Set(tests.flatMap((test) => ownFirst.filter(test)))] : [];
   const buttons = rows.slice(0, 8).map((row) => element("button", { value: row, onclick: () => pick(row) }, label(row)));
   const rest = rows.length > 8 ? `and ${NUMBERS.count(rows.length - 8)} more` : "";
   byId("matches").replaceChildren(...buttons, element("small", {}, query && !rows.length ? "No organism matches." : rest));
