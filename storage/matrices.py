@@ -105,8 +105,9 @@ class StoredMatrix:
             )
             labels[:] = np.array(organisms, object)
         zarr.open_group(self.url, mode="a", attributes=self.attributes)
-        with warnings.catch_warnings(action="ignore"):  # xarray asks for what Zarr calls outside its specification.
-            zarr.consolidate_metadata(self.url)
+        # xarray asks for this. The filter stays, since `catch_warnings` is not safe among threads.
+        warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
+        zarr.consolidate_metadata(self.url)
 
     @patient
     def organisms(self, axis: str = _AXES[0]) -> list[str]:
