@@ -18,10 +18,8 @@ from hypertaxa.cohort import Cohort
 from hypertaxa.errors import HypertaxaError, InputError
 from hypertaxa.kegg.content import Content
 from storage import catalogue, snapshot_tables, workspace
-from storage.snapshot_file import DUCKDB_CONFIG, FORMAT_VERSION, load_map, opened, provenance
+from storage.snapshot_file import DUCKDB_CONFIG, FORMAT_VERSION, opened, provenance
 from storage.snapshot_tables import Tables
-
-__all__ = ["listing", "load_annotations", "load_cohort", "load_map", "provenance", "store_cohort", "store_kegg"]
 
 ID_LENGTH = 12
 LISTED = ["snapshot", "name", "kind", "created", "organisms", "hyperedges", "pairs", "published", "megabytes", "path"]

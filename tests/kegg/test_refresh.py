@@ -14,6 +14,7 @@ from flows.prefect_server import prefect_api
 from hypertaxa.errors import InputError
 from hypertaxa.kegg.service import URL_VARIABLE, Implausible, Unavailable
 from storage import catalogue, replies, snapshots
+from storage.snapshot_file import load_map, provenance
 from tests.kegg.processes import HYPERTAXA
 from tests.kegg.standin import KOS
 from tests.prefect_home import fresh_home
@@ -61,7 +62,7 @@ def test_a_refresh_stores_all_of_kegg_for_the_library_and_for_sql(kegg, refresh)
     described = cohort.annotations.loc["cpd:C00002 cpd:C00003"]
     assert list(described) == ["R00002", "compound 2 → compound 3", "Pathway 10; Pathway 12"]
     assert snapshots.store_cohort(cohort) == done.snapshot
-    assert snapshots.load_map("kegg").elements[0].products == ("cpd:C00002", "gl:G00001")
+    assert load_map("kegg").elements[0].products == ("cpd:C00002", "gl:G00001")
     with duckdb.connect(catalogue.path(done.snapshot), read_only=True) as sql:
         assert {ko for (ko,) in sql.sql("SELECT ko FROM organism_kos WHERE organism = 'nan'").fetchall()} == kegg.kos[
             "nan"
@@ -117,7 +118,7 @@ def test_a_part_follows_the_same_rule_under_its_own_name(kegg, refresh, options,
 def test_map_only_takes_a_few_requests_and_makes_no_cohort(kegg, refresh):
     refresh(map_only=True)
     assert len(kegg.requests) <= 7
-    assert snapshots.load_map(catalogue.map_reference()).kos == tuple(KOS)
+    assert load_map(catalogue.map_reference()).kos == tuple(KOS)
     with pytest.raises(InputError, match="no KEGG snapshot"):
         snapshots.load_cohort("kegg")
 
@@ -235,4 +236,4 @@ def test_a_mirrors_password_reaches_nothing_else_and_a_failure_is_one_message(ke
     with get_client(sync_client=True) as client:
         recorded = repr([run.model_dump() for run in (*client.read_flow_runs(), *client.read_logs())])
     assert "Trying again" in good.stderr
-    assert "hunter" not in good.stdout + good.stderr + bad.stderr + recorded + repr(snapshots.provenance("kegg"))
+    assert "hunter" not in good.stdout + good.stderr + bad.stderr + recorded + repr(provenance("kegg"))

@@ -1,9 +1,11 @@
+import gzip
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from hypertaxa.kegg.crawl import read_kgml
 from hypertaxa.kegg.rest import Client, Limiter
 from hypertaxa.kegg.service import Implausible, Unavailable
 
@@ -88,3 +90,13 @@ def test_only_a_403_stops_an_optional_request(kegg, connect):
     kegg.fault = lambda number, path: 403
     with pytest.raises(Unavailable, match="403"):
         connect().get_optional("info/kegg")
+
+
+@pytest.mark.parametrize(
+    ("code", "day", "hyperedges"),
+    [("ko", "2022-03-17", 3377), ("ko", "2024-09-11", 3550), ("eco", "2020-10-23", 944), ("hsa", "2019-06-04", 1155)],
+)
+def test_real_kgml_comes_through_whole(kegg, connect, shared_data, code, day, hyperedges):
+    text = gzip.decompress((shared_data / f"kegg/kgml/{code}01100_{day}.xml.gz").read_bytes()).decode()
+    kegg.overrides[f"get/{code}01100/kgml"] = 200, text
+    assert len({element.hyperedge for element in read_kgml(connect(), code).elements}) == hyperedges

@@ -14,6 +14,7 @@ from hypertaxa.cohort import Cohort, Origin
 from hypertaxa.errors import InputError
 from hypertaxa.kegg.changes import compare
 from storage import catalogue, snapshots
+from storage.snapshot_file import load_map
 
 pytestmark = pytest.mark.usefixtures("home")
 
@@ -43,7 +44,7 @@ def test_a_cohort_comes_back_as_it_went_in():
     assert loaded.taxonomy.equals(cohort.taxonomy)
     assert loaded.annotations.equals(annotations)
     assert loaded.origin == replace(origin, source=f"kegg@{snapshot}", snapshot=snapshot)
-    assert snapshots.load_map(snapshot) is None
+    assert load_map(snapshot) is None
 
 
 def test_the_id_follows_the_content_and_not_the_place_it_was_read_from():
