@@ -30,6 +30,14 @@ from hypertaxa.simulate import simulate
 from storage.results import database_bytes
 
 SECONDS: Counter[str] = Counter()
+STOPWATCH = """
+window.stages = {};
+const signs = { tables: "[data-listing] td", "first chart": ".js-plotly-plot", "every chart": "body[aria-busy=false]" };
+new MutationObserver(() => {
+  for (const [stage, sign] of Object.entries(signs))
+    if (!stages[stage] && document.querySelector(sign)) stages[stage] = performance.now();
+}).observe(document, { childList: true, subtree: true, attributeFilter: ["aria-busy"] });
+"""
 
 
 @contextmanager
@@ -66,11 +74,11 @@ def open_in_chromium(page_bytes: bytes) -> None:
     with tempfile.TemporaryDirectory() as folder, sync_playwright() as playwright:
         (path := Path(folder, "report.html")).write_bytes(page_bytes)
         page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
-        start = time.perf_counter()
-        page.goto(path.as_uri(), wait_until="commit")
-        for stage, selector in ("usable", "[data-listing=leaderboard] td"), ("all drawn", "body[aria-busy=false]"):
-            page.wait_for_selector(selector)
-            print(f"{stage:<16}{time.perf_counter() - start:7.2f} s after opening")
+        page.add_init_script(STOPWATCH)
+        page.goto(path.as_uri())
+        page.wait_for_selector("body[aria-busy=false]", timeout=120_000)
+        for stage, milliseconds in page.evaluate("stages").items():
+            print(f"{stage:<16}{milliseconds / 1000:7.2f} s after opening")
 
 
 def beside_umap_learn(cohort: Cohort) -> None:
