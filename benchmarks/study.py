@@ -63,6 +63,8 @@ def as_inputs(cohort: Cohort, folder: Path) -> list[str]:
         "hyperedge": pa.DictionaryArray.from_arrays(cohort.membership.indices, pa.array(cohort.labels)),
     }
     pq.write_table(pa.table(columns), folder / "cohort.parquet")
+    if cohort.taxonomy.empty:
+        return [str(folder / "cohort.parquet")]
     cohort.taxonomy.to_csv(folder / "taxonomy.tsv", sep="\t")
     return [str(folder / "cohort.parquet"), "--taxonomy", str(folder / "taxonomy.tsv")]
 

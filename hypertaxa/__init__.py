@@ -8,9 +8,10 @@ if TYPE_CHECKING:
     from hypertaxa.errors import InputError
     from hypertaxa.evaluation import evaluate
     from hypertaxa.methods import distances, embed
+    from hypertaxa.placement import place
     from hypertaxa.readers import read
 
-__all__ = ["Cohort", "InputError", "distances", "embed", "evaluate", "read"]
+__all__ = ["Cohort", "InputError", "distances", "embed", "evaluate", "place", "read"]
 __version__ = "0.1.0"
 
 _HOMES = {
@@ -19,6 +20,7 @@ _HOMES = {
     "distances": "methods",
     "embed": "methods",
     "evaluate": "evaluation",
+    "place": "placement",
     "read": "readers",
 }
 

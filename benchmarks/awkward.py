@@ -1,0 +1,52 @@
+"""Simulated cohorts unlike KEGG's, which no kernel was tuned to: the seconds that each method takes in the library.
+
+    python -m benchmarks.awkward MODEL... [--methods A,B] [--write FOLDER]
+
+MODEL are genome-scale models that use the same ids. With --write, each cohort is saved for `benchmarks.study`.
+"""
+
+import argparse
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+import hypertaxa
+from benchmarks.study import as_inputs
+from hypertaxa.cohort import Cohort
+from hypertaxa.methods import METHODS
+from hypertaxa.placement.support import thinned
+from hypertaxa.simulate import simulate
+
+
+def cohorts(models: Sequence[str]) -> Iterator[tuple[str, Cohort]]:
+    rng, real = np.random.default_rng(0), hypertaxa.read(models)
+    yield "models", thinned(real, rng.integers(len(real), size=200), rng.uniform(0.7, 1, 200), rng)
+    yield "uneven", thinned(simulate(2000), np.arange(2000), 10 ** rng.uniform(-3, 0, 2000), rng)
+    yield "wide", simulate(2000, hyperedges=300_000)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("models", nargs="+")
+    parser.add_argument("--methods", default=",".join(METHODS))
+    parser.add_argument("--write", type=Path)
+    options = parser.parse_args()
+    for name, cohort in cohorts(options.models):
+        sizes = cohort.hyperedge_counts
+        print(f"{name}: {cohort}, {sizes.min()} to {sizes.max()} each", flush=True)
+        if options.write:
+            (options.write / name).mkdir(parents=True)
+            as_inputs(cohort, options.write / name)
+            continue
+        for method in options.methods.split(","):
+            with threadpool_limits(1):
+                start = time.perf_counter()
+                hypertaxa.distances(cohort, method)
+            print(f"  {method:24}{time.perf_counter() - start:6.1f} s", flush=True)
+
+
+if __name__ == "__main__":
+    main()
