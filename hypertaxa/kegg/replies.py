@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hypertaxa.kegg.content import LEVELS, Lineage
+from hypertaxa.readers.lineages import class_of
 
 NOT_ORGANISMS = frozenset({"AG", "VG"})  # The addendum's and the viruses' genes.
 
@@ -43,7 +44,7 @@ def parse_lineages(text: str) -> dict[str, Lineage]:
             lineages.setdefault(label.split()[0], tuple(classes))
         elif line.startswith(("A", "B", "C", "D")):
             depth = "ABCD".index(line[0])
-            classes[depth:] = [_COUNT.sub("", label) or None] + [None] * (len(LEVELS) - depth - 1)
+            classes[depth:] = [class_of(_COUNT.sub("", label), LEVELS[depth])] + [None] * (len(LEVELS) - depth - 1)
     return lineages
 
 

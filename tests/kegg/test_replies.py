@@ -28,12 +28,15 @@ D
 E        nan  Unnamed
 C    Short (1)
 E        <a href="/x">ccc</a>  Coccum
+D      unclassified Short (1)
+E        ddd  Dubium
 #Last updated
 """
     assert replies.parse_lineages(text) == {
         "aaa": ("Cells", "Rods", "Long (thin) ones", "Bacillum"),
         "nan": ("Cells", "Rods", "Long (thin) ones", None),
         "ccc": ("Cells", "Rods", "Short", None),
+        "ddd": ("Cells", "Rods", "Short", None),
     }
 
 
