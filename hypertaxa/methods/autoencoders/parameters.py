@@ -7,38 +7,36 @@ from pydantic import Field
 from hypertaxa.methods.method import Parameters
 
 Dimensions = Annotated[int, Field(ge=2, le=2048, description="The length of a compound's and a hyperedge's vector")]
-Steps = Annotated[
-    int, Field(ge=1, le=1_000_000, description="Steps: on the cohort, or with convolutions on one organism")
-]
 Shrinkage = Annotated[float, Field(ge=0, le=10, description="How far common hyperedges' vectors decay; 0 for none")]
 
 
 class AutoencoderParameters(Parameters):
     convolutions: ClassVar[int]
+    default_steps: ClassVar[int]
 
-    dimensions: Dimensions
-    steps: Steps
+    dimensions: Dimensions = 200
+    steps: int | None = Field(
+        None, ge=1, le=1_000_000, description="On the cohort, or with convolutions on an organism"
+    )
     pace: float = Field(1.0, gt=0, le=10, description="A factor on every learning rate")
     shrinkage: Shrinkage = 1.0
 
+    def steps_for(self, organisms: int) -> int:
+        """With convolutions, fewer than 50 organisms are learned in as little as half the steps."""
+        percent = min(100, 50 + organisms) if self.convolutions else 100
+        return self.steps or self.default_steps * percent // 100
+
 
 class HyperedgesParameters(AutoencoderParameters):
-    convolutions = 0
+    convolutions, default_steps = 0, 20
 
     dimensions: Dimensions = 400
-    steps: Steps = 20
     shrinkage: Shrinkage = 1.6
 
 
 class CompleteParameters(AutoencoderParameters):
-    convolutions = 1
-
-    dimensions: Dimensions = 200
-    steps: Steps = 400
+    convolutions, default_steps = 1, 400
 
 
 class OneHotParameters(AutoencoderParameters):
-    convolutions = 2
-
-    dimensions: Dimensions = 200
-    steps: Steps = 600
+    convolutions, default_steps = 2, 600

@@ -24,13 +24,14 @@ RATES = (
 _WARM_UP = 0.03
 _CHECKPOINTS = 10
 _WATCHED_ORGANISMS = 16
-_SAMPLED_ORGANISMS = 512  # In a step on a cohort whose matrix is too large to take whole.
+_SAMPLED_ORGANISMS = 256  # In a step on a cohort whose matrix is too large to take whole.
 _STEPS, _ORDER, _WATCH = 1, 2, 3  # Separate streams of random numbers.
 
 
 def fit(cohort: Cohort, parameters: AutoencoderParameters, training: Training) -> Arrays:
     """Train, from the checkpoint if there is one. The state is the weights, their vocabulary and the curve."""
-    device, cohort, steps = _device(training.device), _without_gaps(cohort), parameters.steps
+    device, cohort = _device(training.device), _without_gaps(cohort)
+    steps = parameters.steps_for(len(cohort))
     with _one_thread_without_denormals():
         optimiser, curve = _start(cohort, parameters, training, device)
         trainer = Trainer(cohort, parameters, training.seed, device)
@@ -54,13 +55,14 @@ class Trainer:
 
     def __init__(self, cohort: Cohort, parameters: AutoencoderParameters, seed: int, device: torch.device) -> None:
         self._cohort, self._parameters, self._seed, self._device = cohort, parameters, seed, device
+        self._steps = parameters.steps_for(len(cohort))
         if parameters.convolutions:
             size, self._cells = 1, ORGANISM_CELLS
         else:
             fits = math.prod(cohort.incidence.shape) <= COHORT_CELLS
             size, self._cells = len(cohort) if fits else min(len(cohort), _SAMPLED_ORGANISMS), COHORT_CELLS
         self._everyone = Batch(cohort, np.arange(size), device) if size == len(cohort) else None
-        self._draws = _draws(len(cohort), size, 0 if self._everyone else parameters.steps, self._rng(_ORDER))
+        self._draws = _draws(len(cohort), size, 0 if self._everyone else self._steps, self._rng(_ORDER))
         watched = self._rng(_WATCH).permutation(len(cohort))[:_WATCHED_ORGANISMS]
         self._watched = [Batch(cohort, [organism], device) for organism in watched]
 
@@ -70,12 +72,12 @@ class Trainer:
         per_visit = frequency if self._everyone else frequency / (1 - (1 - frequency) ** size)
         self._decay, self._centring = (
             torch.as_tensor(values, dtype=torch.float32, device=device)
-            for values in (per_visit * parameters.shrinkage * 2 / parameters.steps, per_visit * (1.000001 - frequency))
+            for values in (per_visit * parameters.shrinkage * 2 / self._steps, per_visit * (1.000001 - frequency))
         )
 
     def step(self, optimiser: Optimiser, step: int) -> None:
         """Rates and decay fall in a straight line to 0."""
-        steps = self._parameters.steps
+        steps = self._steps
         batch, left = self._everyone or Batch(self._cohort, self._draws[step], self._device), 1 - step / steps
         found = gradients(optimiser.weights(batch), batch, batch.patches(self._rng(_STEPS, step), self._cells))
         optimiser.step(step + 1, self._parameters.pace * min(left, (step + 1) / (_WARM_UP * steps)), batch, found)
@@ -104,6 +106,8 @@ def _start(
 
 
 def _device(name: str) -> torch.device:
+    if name not in ("auto", "cpu", "cuda"):
+        raise InputError(f"There is no device {name!r}. Choose auto, cpu or cuda.")
     if name == "cuda" and not torch.cuda.is_available():
         raise InputError("The device is cuda, but PyTorch finds no GPU here. Choose the device cpu or auto.")
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")

@@ -1,0 +1,210 @@
+"""The fast loss, gradients, convolution and embedding against the plain models, and what training promises."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+import pytest
+import torch
+from torch.testing import assert_close
+
+from benchmarks.plain_autoencoder import PlainAutoencoder, organism
+from hypertaxa import Cohort, embed, read
+from hypertaxa.errors import InputError
+from hypertaxa.methods import METHODS, fit
+from hypertaxa.methods.autoencoders import batches
+from hypertaxa.methods.autoencoders import training as schedule
+from hypertaxa.methods.autoencoders.batches import Batch
+from hypertaxa.methods.autoencoders.model import gradients, initial_weights, loss_and_f1
+from hypertaxa.methods.autoencoders.optimiser import TABLES
+from hypertaxa.methods.method import Training
+from hypertaxa.simulate import simulate
+
+NAMES = ["hgae-hyperedges", "hgae-complete", "hgae-onehot"]
+CPU = torch.device("cpu")
+WHOLE = 10**9
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    """Hyperedges of one to five compounds, some of them hubs."""
+    rng = np.random.default_rng(0)
+    hyperedges = [[f"c{int(30 * x**2)}" for x in rng.random(rng.integers(1, 6))] for _ in range(40)]
+    return Cohort.from_pairs(list("abcdefg"), hyperedges, *(rng.random((7, 40)) < 0.5).nonzero())
+
+
+def random_weights(cohort, convolutions):
+    """With biases, which would start at 0."""
+    start = initial_weights(convolutions, len(cohort.compounds), len(cohort.hyperedges), 6, 0)
+    rng = np.random.default_rng(1)
+    return {name: array + 0.3 * rng.standard_normal(array.shape, np.float32) for name, array in start.items()}
+
+
+def rows_of(weights, batch):
+    tensors = {name: torch.as_tensor(array) for name, array in weights.items()}
+    return tensors | {name: tensors[name][getattr(batch, name)] for name in TABLES}
+
+
+def plain_loop(weights, cohort, rows):
+    model = PlainAutoencoder(weights)
+    loss = sum(model.loss(organism(cohort, row)) for row in rows) / len(rows)
+    loss.backward()
+    return loss.detach(), model.gradients()
+
+
+CASES = [(0, [3]), (0, [1, 4]), (0, list(range(7))), (1, [0]), (1, [5]), (2, [2]), (2, [6])]
+
+
+@pytest.mark.parametrize(("convolutions", "rows"), CASES)
+def test_loss_and_gradients_equal_the_plain_loop_with_hypergraphconv(cohort, convolutions, rows, monkeypatch):
+    monkeypatch.setattr(batches, "_ORGANISMS_AT_ONCE", 3)
+    weights, batch = random_weights(cohort, convolutions), Batch(cohort, rows, CPU)
+    loss, expected = plain_loop(weights, cohort, rows)
+    own = rows_of(weights, batch)
+    assert_close(loss_and_f1(own, batch, batch.patches(None, WHOLE))[0], loss)
+    assert_close(gradients(own, batch, batch.patches(None, WHOLE)), rows_of(expected, batch), atol=1e-6, rtol=1e-4)
+
+
+@pytest.mark.parametrize(("convolutions", "rows"), [(0, list(range(7))), (2, [2])])
+def test_sampled_loss_and_gradients_are_unbiased(cohort, convolutions, rows, monkeypatch):
+    monkeypatch.setattr(batches, "_PATCH_HYPEREDGES", 7)
+    weights, batch, rng = random_weights(cohort, convolutions), Batch(cohort, rows, CPU), np.random.default_rng(0)
+    own = rows_of(weights, batch)
+
+    def flat(loss, found):
+        return np.concatenate([[loss], *(found[name].ravel() for name in weights)])
+
+    def draw():
+        patches = list(batch.patches(rng, 1))
+        return flat(loss_and_f1(own, batch, patches)[0], gradients(own, batch, patches))
+
+    loss, expected = plain_loop(weights, cohort, rows)
+    draws = np.array([draw() for _ in range(250)])
+    errors = draws.std(0) / np.sqrt(len(draws))
+    assert 1e-4 < errors[0] / loss < 0.01  # It is a sample, and one sharp enough to show a bias.
+    assert (np.abs(draws.mean(0) - flat(loss, rows_of(expected, batch))) <= 4.5 * errors + 1e-6).all()
+
+
+@pytest.mark.parametrize("convolutions", [0, 1, 2])
+def test_f1_and_embedding_equal_the_plain_models(cohort, convolutions):
+    weights = random_weights(cohort, convolutions)
+    model, state = PlainAutoencoder(weights), weights | cohort.take(slice(0, 0)).to_arrays()
+    for row, vector in enumerate(embed(cohort, NAMES[convolutions], state=state).to_numpy()):
+        batch, plain = Batch(cohort, [row], CPU), organism(cohort, row)
+        f1 = loss_and_f1(rows_of(weights, batch), batch, batch.patches(None, WHOLE))[1]
+        assert float(f1) == pytest.approx(model.f1(plain), abs=1e-6)
+        assert_close(torch.tensor(vector), model.embedding(plain))
+
+
+@dataclass
+class Recorded(Training):
+    resume_from: dict | None = None
+    checkpoints: list = field(default_factory=list)
+    reports: list = field(default_factory=list)
+
+    def load_checkpoint(self):
+        return self.resume_from
+
+    def save_checkpoint(self, arrays):
+        self.checkpoints.append(arrays)
+
+    def report(self, step, steps, loss, f1):
+        self.reports.append([step, loss, f1])
+
+
+@pytest.fixture(params=["whole", "sampled"])
+def any_size(request, monkeypatch):
+    """Small cohorts take the path of large ones too."""
+    if request.param == "sampled":
+        monkeypatch.setattr(schedule, "COHORT_CELLS", 1)
+        monkeypatch.setattr(schedule, "ORGANISM_CELLS", 1)
+        monkeypatch.setattr(schedule, "_SAMPLED_ORGANISMS", 5)
+        monkeypatch.setattr(batches, "_PATCH_HYPEREDGES", 16)
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_resumed_fit_equals_an_unbroken_one_to_the_bit(cohort, name, any_size, tmp_path):
+    representation = METHODS[name].representation
+    parameters, unbroken = representation.parameters(steps=20, dimensions=8), Recorded(3, "cpu")
+    expected = representation.fit(cohort, parameters, unbroken)
+    assert unbroken.reports == expected["curve"].tolist()
+
+    np.savez(tmp_path / "checkpoint.npz", allow_pickle=False, **unbroken.checkpoints[5])
+    resumed = Recorded(3, "cpu", dict(np.load(tmp_path / "checkpoint.npz")))
+    np.testing.assert_equal(representation.fit(cohort, parameters, resumed), expected)
+    assert [report[0] for report in resumed.reports] == [14, 16, 18, 20]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_the_seed_alone_decides_the_embedding(name):
+    cohort, before = simulate(6, 0, hyperedges=1000), torch.get_num_threads()
+    found = []
+    for threads, seed in (1, 0), (3, 0), (1, 1):
+        torch.set_num_threads(threads)
+        found.append(embed(cohort, name, seed=seed, steps=2, device="cpu"))
+        assert torch.get_num_threads() == threads
+    torch.set_num_threads(before)
+    assert found[0].equals(found[1])
+    assert not found[0].equals(found[2])
+    assert torch.tensor(1e-30) * 1e-10 > 0  # Denormals are back.
+
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
+
+
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=needs_gpu)])
+@pytest.mark.parametrize("name", NAMES)
+def test_the_default_schedule_reconstructs_fifty_organisms(name, device):
+    cohort = simulate(50, 0, hyperedges=300)
+    state = fit(cohort, name, device=device)
+    model = PlainAutoencoder(state)
+    assert state["curve"][0, 2] < 0.3
+    assert np.mean([model.f1(organism(cohort, row)) for row in range(50)]) > 0.97
+
+
+def test_sampled_steps_learn_too(monkeypatch):
+    monkeypatch.setattr(schedule, "COHORT_CELLS", 1)
+    monkeypatch.setattr(schedule, "_SAMPLED_ORGANISMS", 20)
+    assert fit(simulate(50, 0, hyperedges=800), "hgae-hyperedges")["curve"][-1, 2] > 0.95
+
+
+def test_the_real_cohort_is_reconstructed(shared_data):
+    cohort = read(shared_data / "expected/cohort_60.tsv.gz")
+    assert fit(cohort, "hgae-hyperedges")["curve"][-1, 2] > 0.98
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_new_organisms_embed_by_the_hyperedges_that_were_trained_on(cohort, name):
+    trained_on = cohort.take([0, 1])
+    state, held = fit(trained_on, name, steps=3, dimensions=8), cohort.hyperedges_of("a")
+    unseen = [edge for edge in cohort.hyperedges if edge not in held + cohort.hyperedges_of("b")]
+    new = Cohort.from_sets({"more": [*held, *unseen, ["a0", "c1"]], "part": held[:5], "stranger": [["x", "y"]]})
+    known, vectors = embed(cohort, name, state=state), embed(new, name, state=state)
+    assert unseen
+    assert known.iloc[[4]].equals(embed(cohort.take([4]), name, state=state))
+    assert (vectors.loc["more"] == known.loc["a"]).all()
+    assert (vectors.loc["part"] != known.loc["a"]).any()
+    assert not vectors.loc["stranger"].any()
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("organisms", [{"a": [["x"]]}, {"a": [["x", "y"], ["z"]], "b": [["x", "y"], ["z"]]}])
+def test_cohorts_with_nothing_to_tell_apart_train(name, organisms):
+    vectors = embed(Cohort.from_sets(organisms), name, steps=12)
+    assert np.isfinite(vectors).all(axis=None)
+    assert len(vectors.drop_duplicates()) == 1
+
+
+@pytest.mark.parametrize("convolutions", [0, 1, 2])
+def test_a_step_keeps_every_tensor_on_its_device(cohort, convolutions, any_size):
+    """The meta device computes nothing, but refuses to be mixed with the CPU, as CUDA does."""
+    parameters, meta = METHODS[NAMES[convolutions]].representation.parameters(dimensions=4), torch.device("meta")
+    optimiser, _ = schedule._start(cohort, parameters, Training(), meta)
+    schedule.Trainer(cohort, parameters, 0, meta).step(optimiser, 0)
+    assert {tensor.device for tensor in optimiser.weights().values()} == {meta}
+
+
+@pytest.mark.parametrize(("device", "message"), [("cuda", "finds no GPU"), ("gpu", "Choose auto, cpu or cuda")])
+def test_a_missing_device_is_refused(cohort, device, message, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(InputError, match=message):
+        fit(cohort, "hgae-complete", device=device)
