@@ -1,0 +1,109 @@
+"""The whole study beside the paper's 14 methods and evaluation, assembled plainly from the best libraries.
+
+    python -m benchmarks.plain_study COHORT --taxonomy TAXONOMY
+
+The plain study uses every core that its libraries can. It reads no file, stores nothing and draws no report. Its slow
+parts are timed on a sample and scaled up, and are marked so.
+"""
+
+import argparse
+import os
+import tempfile
+from collections.abc import Iterator
+
+import numpy as np
+from gensim.models.doc2vec import Doc2Vec, TaggedDocument
+from scipy.cluster.hierarchy import cophenet, fcluster, linkage
+from scipy.spatial.distance import squareform
+from sklearn import metrics
+
+import hypertaxa
+from benchmarks import peers
+from benchmarks.kernels import best
+from benchmarks.neural import plain_seconds
+from benchmarks.study import timed_command
+from hypertaxa.cohort import Cohort
+from hypertaxa.evaluation.levels import Level, plan_levels
+from hypertaxa.methods.graph2vec import Graph2VecParameters
+
+SAMPLE = 400
+DISTINCT_MATRICES = 13
+CORES = os.cpu_count() or 1
+
+
+def set_distances(cohort: Cohort) -> list[np.ndarray]:
+    present = cohort.membership.toarray().astype(np.float32)
+    shared, sizes = present @ present.T, present.sum(axis=1)
+    both = np.add.outer(sizes, sizes)
+    return [1 - shared / (both - shared), both - 2 * shared, 1 - shared / np.sqrt(np.outer(sizes, sizes))]
+
+
+def bags(sample: Cohort) -> None:
+    for _, graph in peers.graphs(sample):
+        for measure in peers.degree_centrality, peers.betweenness, peers.pagerank:
+            measure(graph)
+
+
+def graph2vec(sample: Cohort, graphs: list) -> None:
+    """With hypertaxa's own cheap defaults, and not the paper's."""
+    settings, documents = Graph2VecParameters(), []
+    for number, (compounds, graph) in enumerate(graphs):
+        labels = [sample.compounds[compound] for compound in compounds]
+        around = [" ".join(sorted(labels[other] for other in others)) for others in graph.get_adjlist()]
+        words = labels + [f"{own}:{others}" for own, others in zip(labels, around, strict=True)]
+        documents.append(TaggedDocument(words, [number]))
+    options = {"vector_size": settings.dimensions, "epochs": settings.epochs, "min_count": len(sample) // 50}
+    Doc2Vec(documents, dm=0, sample=1e-4, workers=CORES, **options)
+
+
+def evaluation(matrix: np.ndarray, levels: list[Level]) -> None:
+    trees = {}
+    for level in levels:
+        square = matrix[np.ix_(level.rows, level.rows)]
+        if (key := level.rows.tobytes()) not in trees:
+            condensed = squareform(square, checks=False).astype(float)
+            trees[key] = linkage(condensed, "ward")
+            cophenet(trees[key], condensed)
+        for k in level.window:
+            cut = fcluster(trees[key], k, "maxclust")
+            metrics.silhouette_score(square, cut, metric="precomputed")
+            if level.scored:
+                metrics.homogeneity_score(level.classes, cut)
+
+
+def parts(cohort: Cohort) -> Iterator[tuple[str, float, str]]:
+    sample = cohort.take(slice(None, None, max(len(cohort) // SAMPLE, 1)))
+    scale, how = len(cohort) / len(sample), f"scaled from {len(sample)} organisms"
+    yield "Centralities (igraph)", scale * best(lambda: bags(sample), 1)[0], how
+    degrees = (cohort.membership.astype(np.float32) @ cohort.incidence).toarray()
+    yield "Euclidean distances (BLAS)", 4 * best(lambda: metrics.euclidean_distances(degrees), 1)[0], "4 × one bag"
+    seconds, matrices = best(lambda: set_distances(cohort), 1)
+    yield "Set distances (BLAS)", seconds, "whole"
+    texts = [[peers.words(sample)], peers.strata(sample)]
+    seconds = best(lambda: [peers.edit(text, [list(words) for words in text], CORES) for text in texts], 1)[0]
+    yield "Two edit kernels (RapidFuzz)", seconds * scale**2 / 2, how
+    graphs = peers.graphs(sample)
+    yield "graph2vec (gensim)", scale * best(lambda: graph2vec(sample, graphs), 1)[0], how
+    for name in "hgae-hyperedges", "hgae-complete", "hgae-onehot":
+        yield f"{name} (the paper's schedule)", plain_seconds(cohort, name, "cpu"), "scaled from 100 steps"
+    seconds = best(lambda: evaluation(matrices[0], plan_levels(cohort.taxonomy)), 1)[0]
+    yield "Evaluation (SciPy, scikit-learn)", DISTINCT_MATRICES * seconds, f"{DISTINCT_MATRICES} × one matrix"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("cohort")
+    parser.add_argument("--taxonomy", required=True)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as out:
+        ours = timed_command("run", options.cohort, "--taxonomy", options.taxonomy, "--out", out)
+    print("| Part of the plain study | Seconds | Timed |\n|---|---|---|")
+    total = 0.0
+    for name, seconds, how in parts(hypertaxa.read(options.cohort, taxonomy=options.taxonomy)):
+        print(f"| {name} | {seconds:,.0f} | {how} |", flush=True)
+        total += seconds
+    print(f"\nPlain: {total:,.0f} s. hypertaxa, with its own method and the report: {ours}. {total / ours.wall:.0f}×")
+
+
+if __name__ == "__main__":
+    main()
