@@ -2,6 +2,7 @@
 
 import logging
 import os
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -62,6 +63,7 @@ def private_client(workers: int) -> Iterator[Client]:
             dashboard_address=None,
             scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
             memory_limit=0,  # They share the machine's memory, which a run checks before it starts.
+            preload=[__name__],
             silence_logs=logging.CRITICAL,
         )
         for name, value in before.items():  # The workers' thread limits are not for this process.
@@ -71,6 +73,11 @@ def private_client(workers: int) -> Iterator[Client]:
             # They import the jobs now, while this process reads the input and Prefect starts.
             fire_and_forget(client.map(_import_jobs, range(workers)))
             yield client
+
+
+def dask_setup(worker: object) -> None:
+    """Dask calls this in each private worker. Ctrl-C reaches them too, and is for the driver to act on."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _import_jobs(worker: int) -> None:
