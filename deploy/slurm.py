@@ -1,0 +1,63 @@
+"""Run a study on SLURM workers. Start it from a folder and a Python environment that the compute nodes share.
+
+python deploy/slurm.py --workers 16 --queue normal -- run genomes/ --taxonomy lineages.tsv --out results
+"""
+
+import argparse
+import os
+import socket
+import subprocess
+import sys
+from pathlib import Path
+
+import dask
+from dask_jobqueue import SLURMCluster
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--workers", type=int, default=8, help="jobs of one core each (default: 8)")
+    parser.add_argument("--memory", default="4GB", help="of each (default: 4GB)")
+    parser.add_argument("--walltime", default="02:00:00", help="of each (default: 02:00:00)")
+    parser.add_argument("--queue", help="the partition")
+    parser.add_argument("--account")
+    parser.add_argument("--interface", help="the network between the nodes, such as ib0 (default: the host name's)")
+    parser.add_argument("command", nargs="+", help="after --, the arguments of hypertaxa")
+    options = parser.parse_args()
+
+    # Dask's HTTP pages would answer without the certificate. Jobs inherit this environment.
+    os.environ.update({f"DASK_DISTRIBUTED__{role}__HTTP__ROUTES": "[]" for role in ("SCHEDULER", "WORKER")})
+    dask.config.refresh()
+    where = {"interface": options.interface} if options.interface else {"host": socket.gethostname()}
+    with SLURMCluster(
+        cores=1,
+        memory=options.memory,
+        walltime=options.walltime,
+        queue=options.queue,
+        account=options.account,
+        interface=options.interface,
+        job_name="hypertaxa",
+        log_directory="slurm-logs",
+        job_script_prologue=["export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 PYTHONSAFEPATH=1"],
+        worker_extra_args=["--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
+        security=True,  # A certificate for this run alone. Workers read it from files that only you can open.
+        shared_temp_directory=str(Path.cwd()),
+        scheduler_options={**where, "dashboard": False, "dashboard_address": "127.0.0.1:0"},
+    ) as cluster:
+        cluster.adapt(minimum=options.workers, maximum=options.workers)  # Unlike scale(), it replaces jobs that end.
+        certificate = {
+            "DASK_DISTRIBUTED__COMM__TLS__CA_FILE": cluster.security.tls_ca_file,
+            "DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT": cluster.security.tls_client_cert,
+            "DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY": cluster.security.tls_client_key,
+        }
+        command = [
+            Path(sys.executable).with_name("hypertaxa"),
+            *options.command,
+            "--scheduler",
+            cluster.scheduler_address,
+        ]
+        return subprocess.call(command, env=os.environ | certificate)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
