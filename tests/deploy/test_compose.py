@@ -1,0 +1,112 @@
+"""Compose's own commands, from an empty database to a scheduled run's report."""
+
+import asyncio
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+
+import httpx
+import psutil
+import pytest
+from distributed import Client, Security
+from distributed.comm import connect
+
+from tests.deploy.stack import INITDB, ROOT, Stack
+from tests.kegg.standin import KOS, Kegg, serving
+
+PASSWORD = "p@ss:w/rd%20"
+
+pytestmark = pytest.mark.skipif(not INITDB, reason="PostgreSQL is not installed")
+
+
+@pytest.fixture(scope="module")
+def kegg():
+    with serving(Kegg()) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def stack(kegg):
+    settings = {
+        "HYPERTAXA_PASSWORD": PASSWORD,
+        "HYPERTAXA_KEGG_URL": kegg.url,
+        "HYPERTAXA_KEGG_RATE": "0",
+        "HYPERTAXA_CRON": "'* * * * * */5'",
+        "HYPERTAXA_METHODS": "boh-jaccard,hypertaxa",
+    }
+    # PostgreSQL's user cannot enter pytest's folders.
+    with tempfile.TemporaryDirectory() as folder, Stack(Path(folder), settings) as started:
+        started.folder.chmod(0o711)
+        started.up()
+        yield started
+
+
+@pytest.fixture
+def api(stack):
+    url = f"http://127.0.0.1:{stack.ports['4200']}/api"
+    with httpx.Client(base_url=url, auth=("admin", PASSWORD), timeout=60, trust_env=False) as client:
+        yield client
+
+
+def security(identity, authority):
+    files = {"tls_client_cert": identity / "cert.pem", "tls_client_key": identity / "key.pem"}
+    return Security(tls_ca_file=str(authority / "cert.pem"), **{name: str(path) for name, path in files.items()})
+
+
+def test_a_scheduled_run_publishes_a_report_of_what_changed_in_kegg(stack, kegg, api):
+    results = stack.volume("results")
+
+    def published(count):
+        runs = api.post("/flow_runs/filter", json={"sort": "START_TIME_ASC"}).json()
+        assert not [run for run in runs if run["state_type"] in ("FAILED", "CRASHED")], stack.logs()
+        completed = [run for run in runs if run["state_name"] == "Completed"]
+        return completed[count - 1 :]
+
+    stack.wait_until((results / "latest.json").exists)
+    kegg.kos["aaaa"] = set(KOS)
+    run = stack.wait_until(lambda: published(2))[0]
+
+    latest = json.loads((results / "latest.json").read_text())
+    assert run["auto_scheduled"] and latest["study"] in run["state"]["message"]
+    assert len(list((results / "studies").iterdir())) == 2
+    assert "hypertaxa\tC2\t24\t4" in (results / "latest" / "scores.tsv").read_text()
+    assert latest["snapshot"] in (results / "latest" / "report.html").read_text()
+    assert not list(stack.volume("prefect").glob("*.db"))  # The runs are in PostgreSQL.
+    assert PASSWORD not in stack.logs()
+
+    secret = stack.volume("dask-secret")
+    with Client(f"tls://127.0.0.1:{stack.ports['8786']}", security=security(secret, secret)) as client:
+        jobs = client.run(lambda dask_worker: dask_worker.state.executed_count)
+    assert len(jobs) == 2 and all(jobs.values())
+
+
+def test_every_service_is_healthy_and_stays_on_loopback(stack):
+    for name in stack.services:
+        stack.wait_until(lambda name=name: stack.is_healthy(name))
+    for name, process in stack.processes.items():
+        sockets = psutil.Process(process.pid).net_connections("inet")
+        assert {end.ip for found in sockets for end in (found.laddr, found.raddr) if end} <= {"127.0.0.1"}, name
+
+
+def test_prefect_needs_the_password_and_serves_no_other_page_s_requests(api):
+    assert api.post("/flow_runs/count").status_code == 200
+    assert api.post("/flow_runs/count", auth=None).status_code == 401
+    assert api.post("/flow_runs/count", auth=("admin", "wrong")).status_code == 401
+    assert "access-control-allow-origin" not in api.get("/health", headers={"Origin": "http://other.test"}).headers
+    assert "<html" in api.get(api.base_url.join("/"), follow_redirects=True).text
+
+
+def test_dask_needs_the_certificate(stack, tmp_path):
+    async def identify(identity, patience):
+        arguments = security(identity, stack.volume("dask-secret")).get_connection_args("client")
+        comm = await connect(f"tls://127.0.0.1:{stack.ports['8786']}", timeout=patience, **arguments)
+        await comm.write({"op": "identity"})
+        reply = await comm.read()
+        await comm.close()
+        return reply["type"]
+
+    subprocess.run([ROOT / "docker/bin/make-secrets", tmp_path], check=True)
+    assert asyncio.run(identify(stack.volume("dask-secret"), 30)) == "Scheduler"
+    with pytest.raises(OSError):
+        asyncio.run(identify(tmp_path / "dask", 1))
