@@ -51,7 +51,7 @@ before=$(find /kernels -name '*.nbc' -printf '%p %T@\n' | sort | md5sum)
 hypertaxa demo
 [[ -s demo/report.html && -s demo/manifest.json ]]
 # No kernel was compiled again.
-[[ -n $(find /kernels -name '*.nbc') && $(find /kernels -name '*.nbc' -printf '%p %T@\n' | sort | md5sum) == "$before" ]]
+[[ -n $(find /kernels -name '*.nbc' -print -quit) && $(find /kernels -name '*.nbc' -printf '%p %T@\n' | sort | md5sum) == "$before" ]]
 INSIDE
 buildah run --user 12345:12345 "$(buildah from --pull-never localhost/hypertaxa:cpu)" \
   hypertaxa demo --organisms 30 --methods hgae-hyperedges --resamples 0 --workers 1 --out /tmp/demo
