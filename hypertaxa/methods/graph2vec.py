@@ -19,7 +19,8 @@ from hypertaxa.methods.method import Method, Parameters, Representation, Trainin
 
 _DOCUMENT_LIMIT = 10_000  # gensim drops the words after this many.
 _NOISE_WORDS = 4096  # Inference samples a larger vocabulary.
-_DEFAULT_SHARE = 0.02
+_DEFAULT_SHARE = 0.01
+_RIDGE_FACTOR = 4  # Weaker ridges let rare words outweigh the differences between domains.
 
 
 class Graph2VecParameters(Parameters):
@@ -27,7 +28,7 @@ class Graph2VecParameters(Parameters):
     rounds: int = Field(1, ge=0, le=8, description="Weisfeiler-Lehman rounds after the compound ids")
     epochs: int = Field(5, ge=1, le=1000, description="Passes over the training organisms")
     learning_rate: float = Field(0.05, ge=0.001, le=0.5, description="The first step size; it falls to 0.0001")
-    min_count: int | None = Field(None, ge=1, description="The organisms that must have a word; by default 2% of them")
+    min_count: int | None = Field(None, ge=1, description="The organisms that must have a word; by default 1% of them")
     training_organisms: int = Field(
         1000, ge=1, description="The most organisms, drawn at random, that words learn from"
     )
@@ -85,7 +86,7 @@ def train(documents: Sequence[Labels], cohort_size: int, parameters: Graph2VecPa
         vectors, kept = model.syn1neg[order], model.wv.expandos["sample_int"][order] / (2**32 - 1)
         noise = counts**model.ns_exponent / (counts**model.ns_exponent).sum()
         # Steps that add up to t take a vector from 0 about as far as a ridge of 1 / t lets it go.
-        ridge = 2 / (parameters.epochs * parameters.learning_rate)
+        ridge = _RIDGE_FACTOR * 2 / (parameters.epochs * parameters.learning_rate)
         start = model.dv.vectors.mean(0)
         preconditioner = _inverse_hessian(vectors, kept * counts / len(documents), noise, ridge, start)
     noise_words, noise = _thinned(noise)

@@ -129,8 +129,8 @@ def test_min_count_is_of_the_whole_cohort_when_a_sample_is_trained_on():
 
 
 def test_the_default_count_serves_organisms_that_share_nothing():
-    cohort = Cohort.from_sets({f"o{number}": [[f"a{number}", f"b{number}"]] for number in range(60)})
-    assert len(fit(cohort, "graph2vec")["words"]) == 60 * 4
+    cohort = Cohort.from_sets({f"o{number}": [[f"a{number}", f"b{number}"]] for number in range(110)})
+    assert len(fit(cohort, "graph2vec")["words"]) == 110 * 4
 
 
 def test_hopkins_tells_clusters_from_an_even_spread():

@@ -57,7 +57,7 @@ def _pool(held: NDArray, starts: NDArray, members: NDArray, table: NDArray, hidd
         compounds = members[starts[hyperedge] : starts[hyperedge + 1]]
         share = 0.0
         for compound in compounds:
-            share += 1 / degrees[compound]
+            share += 1 / float(degrees[compound])
         for compound in compounds:
             shares[compound] += share / (len(compounds) * len(present))
     if not len(hidden_bias):

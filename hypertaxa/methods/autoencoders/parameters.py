@@ -22,8 +22,8 @@ class AutoencoderParameters(Parameters):
     shrinkage: Shrinkage = 1.0
 
     def steps_for(self, organisms: int) -> int:
-        """With convolutions, fewer than 50 organisms are learned in as little as half the steps."""
-        percent = min(100, 50 + organisms) if self.convolutions else 100
+        """With convolutions, fewer than 70 organisms are learned in fewer steps."""
+        percent = min(100, 30 + organisms) if self.convolutions else 100
         return self.steps or self.default_steps * percent // 100
 
 
@@ -35,8 +35,8 @@ class HyperedgesParameters(AutoencoderParameters):
 
 
 class CompleteParameters(AutoencoderParameters):
-    convolutions, default_steps = 1, 400
+    convolutions, default_steps = 1, 600
 
 
 class OneHotParameters(AutoencoderParameters):
-    convolutions, default_steps = 2, 600
+    convolutions, default_steps = 2, 1000
