@@ -4,7 +4,8 @@
     python -m benchmarks.study --simulate 8467 [--hyperedges 100000] [any option of run]
 
 A simulated cohort is first written as Parquet, so that reading counts. Run `hypertaxa demo` once beforehand, to
-compile the kernels. Memory is the highest sum over all processes, sampled four times a second.
+compile the kernels. Memory is the highest sum of PSS over all processes, sampled twice a second. The sum of RSS stands
+beside it, and counts a shared library once for each process.
 """
 
 import argparse
@@ -31,10 +32,11 @@ class Usage:
     wall: float = 0
     cpu: float = 0
     memory: float = 0
+    resident: float = 0
     largest_process: float = 0
 
     def __str__(self) -> str:
-        memory = f"{self.memory / 1e9:.2f} GB in all, {self.largest_process / 1e9:.2f} GB in one process"
+        memory = f"{self.memory / 1e9:.2f} GB (RSS {self.resident / 1e9:.2f}, at most {self.largest_process / 1e9:.2f} in one)"
         return f"{self.wall:.1f} s, {self.cpu:.0f} CPU-s, {memory}"
 
 
@@ -42,14 +44,17 @@ def timed_command(*arguments: str) -> Usage:
     usage, cpu, start = Usage(), {}, time.perf_counter()
     command = psutil.Popen([Path(sys.executable).with_name("hypertaxa"), *arguments], stdout=subprocess.DEVNULL)
     while command.poll() is None:
-        resident = [0]
+        memory, resident = 0, [0]
         with suppress(psutil.Error):
             for process in [command, *command.children(recursive=True)]:
-                resident.append(process.memory_info().rss)
+                held = process.memory_full_info()
+                memory += held.pss
+                resident.append(held.rss)
                 cpu[process.pid] = sum(process.cpu_times()[:2])
-        usage.memory, usage.largest_process = max(usage.memory, sum(resident)), max(usage.largest_process, *resident)
+        usage.memory, usage.resident = max(usage.memory, memory), max(usage.resident, sum(resident))
+        usage.largest_process = max(usage.largest_process, *resident)
         with suppress(psutil.TimeoutExpired):
-            if command.wait(0.25):
+            if command.wait(0.5):
                 sys.exit("The command failed.")
     usage.wall, usage.cpu = time.perf_counter() - start, sum(cpu.values())
     return usage

@@ -38,13 +38,15 @@ def study(options: StudyOptions) -> pd.DataFrame | None:
         if options.tune:
             distances.tune_graph2vec(run, options.tune)
         key = results.study_key(run, options.distances_only)
-        distances.clear_outdated(run, key)
-        run.progress = Progress(_job_counts(run, options.distances_only))
-        with run.progress.shown():
-            scores = _compute(run, options.distances_only)
-            if not output.is_published(run.plan.store, key):
+        if output.is_published(run.plan.store, key) and distances.are_intact(run, options.distances_only):
+            get_run_logger().info("These results are up to date.")
+        else:
+            distances.clear_outdated(run)
+            run.progress = Progress(_job_counts(run, options.distances_only))
+            with run.progress.shown():
+                scores = _compute(run, options.distances_only)
                 results.publish(run, results.make_report(run, scores) if scores else {}, key)
-        return results.show_results(run, scores) if scores else None
+        return None if options.distances_only else results.show_results(run)
 
 
 def _compute(run: Run, distances_only: bool) -> dict[str, pd.DataFrame]:

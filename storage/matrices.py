@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
@@ -80,18 +79,24 @@ class StoredMatrix:
         if rows != columns:
             self._array[columns, rows] = tile.T
 
-    def holds_tile(self, rows: slice, columns: slice) -> bool:
+    def holds(self, rows: slice, columns: slice) -> bool:
         try:
-            self[rows, columns], self[columns, rows]
+            self[rows, columns]
         except DamagedChunkError:
             return False
         return True
 
+    def is_labelled(self) -> bool:
+        """Whether it is complete, and the labels of both axes can be read."""
+        try:
+            return self.is_complete and all(self.organisms(axis) for axis in _AXES)
+        except DamagedChunkError:
+            return False
+
     @patient
     def finish(self, organisms: Sequence[str]) -> None:
-        with suppress(DamagedChunkError):
-            if self.is_complete and all(self.organisms(axis) for axis in _AXES):
-                return
+        if self.is_labelled():
+            return
         self.mark_incomplete()
         for axis in _AXES:
             labels = zarr.create_array(

@@ -1,5 +1,6 @@
 """A Dask client: for the user's cluster, or for a private one on this machine."""
 
+import gc
 import logging
 import os
 import signal
@@ -29,6 +30,7 @@ _PRIVATE = {
     # Dask's default hands every freed tile back to the system, and pays a page fault to get it again.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64 << 20,
     "distributed.nanny.pre-spawn-environ.MALLOC_MMAP_THRESHOLD_": 32 << 20,
+    "distributed.nanny.pre-spawn-environ.ARROW_DEFAULT_MEMORY_POOL": "system",  # Or Arrow keeps a pool of its own.
 }
 
 
@@ -78,6 +80,7 @@ def private_client(workers: int) -> Iterator[Client]:
 def dask_setup(worker: object) -> None:
     """Dask calls this in each private worker. Ctrl-C reaches them too, and is for the driver to act on."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.set_threshold(20_000)  # As the command line does for itself.
 
 
 def _import_jobs(worker: int) -> None:

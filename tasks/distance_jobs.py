@@ -82,7 +82,7 @@ def compute_tile(plan: Plan, method: str, row: int, column: int) -> Cost:
     matrices = [StoredMatrix(store, twin) for twin in plan.twins(method)]
     marker = output.result(key, f"{row}-{column}.json")
     cost = store.read_json(marker)
-    if cost is not None and all(matrix.holds_tile(*spans) for matrix in matrices):
+    if cost is not None and all(matrix.holds(*spans) and matrix.holds(*spans[::-1]) for matrix in matrices):
         return cost
     with measured() as cost:
         left = _features(plan, method, row)
@@ -96,6 +96,10 @@ def compute_tile(plan: Plan, method: str, row: int, column: int) -> Cost:
             matrix.write_tile(*spans, tile)
     store.write_json(marker, cost)
     return cost
+
+
+def holds_rows(plan: Plan, method: str, block: int) -> bool:
+    return StoredMatrix(plan.store, method).holds(plan.blocks[block], slice(None))
 
 
 def write_embedding(plan: Plan, method: str) -> None:

@@ -47,11 +47,25 @@ def tune_graph2vec(run: Run, trials: int) -> None:
 
 
 @step("Clear what is out of date")
-def clear_outdated(run: Run, key: str) -> None:
+def clear_outdated(run: Run) -> None:
     plan = run.plan
-    if not output.is_published(plan.store, key):
-        output.withdraw(plan.store)
+    output.withdraw(plan.store)
     output.clear_outdated(plan.store, {method: plan.matrix_key(method) for method in METHODS}, plan.current_keys())
+
+
+@step("Check the stored distances")
+def are_intact(run: Run, distances_only: bool) -> bool:
+    """Of a study that is already published: read every chunk, and look for the embeddings and weights."""
+    plan = run.plan
+    embedded = [] if distances_only else [name for name in plan.methods if METHODS[name].has_embedding]
+    files = [output.method_file("embeddings", name) for name in embedded]
+    files += [output.method_file("weights", name) for name in embedded if METHODS[name].representation.fit]
+    blocks = [(plan, name, block) for name in plan.methods for block in range(len(plan.blocks))]
+    return (
+        all(map(plan.store.exists, files))
+        and all(StoredMatrix(plan.store, name).is_labelled() for name in plan.methods)
+        and all(run.cluster.run(jobs.holds_rows, blocks))
+    )
 
 
 @step("Train {method}")

@@ -1,5 +1,6 @@
 """The Prefect tasks that take matrices to scores, and publish them."""
 
+import io
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -69,10 +70,12 @@ def publish(run: Run, files: Mapping[str, bytes], key: str) -> None:
 
 
 @step("Show the results")
-def show_results(run: Run, scores: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+def show_results(run: Run) -> pd.DataFrame:
     """Homogeneity by method and level, the best method first."""
-    table = pd.DataFrame({method: merit(rows).set_axis(rows["level"]) for method, rows in scores.items()}).T
-    table = table.dropna(axis="columns", how="all").round(3).rename_axis(index="method", columns=None)
+    text = io.BytesIO(output.required(run.plan.store.read("scores.tsv"), run.plan.store))
+    scores = pd.read_csv(text, sep="\t", dtype={"level": str}, keep_default_na=False, na_values=[""])
+    table = scores.assign(merit=merit(scores)).pivot_table("merit", "method", "level", sort=False)
+    table = table.reindex(run.plan.methods).round(3).rename_axis(index="method", columns=None)
     table = table.loc[table.mean(axis="columns").sort_values(ascending=False, kind="stable").index].reset_index()
     kind = "simulated cohort" if run.cohort.origin.simulated else "cohort"
     mean = f" (mean of {run.plan.resamples} subsamples)" if run.plan.resamples else ""

@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` answers at once."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -34,6 +35,7 @@ def _options(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # Importing makes a million objects and no garbage: collecting only slows it.
     try:
         app(prog_name="hypertaxa")
     except HypertaxaError as error:
