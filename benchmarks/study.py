@@ -33,10 +33,10 @@ class Usage:
     cpu: float = 0
     memory: float = 0
     resident: float = 0
-    largest_process: float = 0
+    largest_worker: float = 0
 
     def __str__(self) -> str:
-        memory = f"{self.memory / 1e9:.2f} GB (RSS {self.resident / 1e9:.2f}, at most {self.largest_process / 1e9:.2f} in one)"
+        memory = f"{self.memory / 1e9:.2f} GB (RSS {self.resident / 1e9:.2f}, a worker {self.largest_worker / 1e9:.2f})"
         return f"{self.wall:.1f} s, {self.cpu:.0f} CPU-s, {memory}"
 
 
@@ -52,7 +52,7 @@ def timed_command(*arguments: str) -> Usage:
                 resident.append(held.rss)
                 cpu[process.pid] = sum(process.cpu_times()[:2])
         usage.memory, usage.resident = max(usage.memory, memory), max(usage.resident, sum(resident))
-        usage.largest_process = max(usage.largest_process, *resident)
+        usage.largest_worker = max([usage.largest_worker, *resident[2:]])  # All but the command's own process.
         with suppress(psutil.TimeoutExpired):
             if command.wait(0.5):
                 sys.exit("The command failed.")

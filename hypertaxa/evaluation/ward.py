@@ -45,10 +45,14 @@ def _in_one_pass(matrix: Matrix, subsets: Sequence[NDArray[np.int64]]) -> dict[b
     for start, block in row_blocks(matrix, upper=True):
         for rows, distances in zip(subsets, condensed, strict=True):
             _condense(block, start, rows, distances)
-    return {
-        rows.tobytes(): Tree(fastcluster.linkage(distances, "ward", preserve_input=False))
-        for rows, distances in zip(subsets, condensed, strict=True)
-    }
+    return {rows.tobytes(): _in_place(len(rows), each) for rows, each in zip(subsets, condensed, strict=True)}
+
+
+def _in_place(organisms: int, condensed: NDArray[np.float64]) -> Tree:
+    # `fastcluster.linkage` copies its input even with preserve_input=False, which would double the memory.
+    linkage = np.empty((organisms - 1, 4))
+    fastcluster.linkage_wrap(organisms, condensed, linkage, fastcluster.mthidx["ward"])
+    return Tree(linkage)
 
 
 @njit(cache=True, nogil=True)

@@ -1,5 +1,7 @@
 """The evaluation against SciPy and scikit-learn."""
 
+import tracemalloc
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -80,6 +82,17 @@ def test_silhouettes_with_singletons_and_identical_organisms(n):
     cut = cuts(square.astype(float))
     plain = {k: metrics.silhouette_score(square, cut[:, k], metric="precomputed") for k in range(2, min(n, 21))}
     assert found.to_dict() == pytest.approx(plain, abs=1e-6)
+
+
+def test_ward_holds_the_condensed_matrix_once(monkeypatch):
+    distances = blobs(0, 1500)[0].to_numpy()
+    monkeypatch.setattr(matrix, "BLOCK_ROWS", 50)
+    ward.ward_trees(distances, [np.arange(3)])
+    tracemalloc.start()
+    ward.ward_trees(distances, [np.arange(1500), np.arange(1500)])
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert 1 < peak / (8 * 1500 * 1499 / 2) < 1.2
 
 
 def test_resamples_follow_the_stated_rule():
