@@ -79,12 +79,16 @@ def resample(matrix: Matrix, levels: Sequence[Level], clusters: pd.DataFrame, nu
 def with_resamples(tables: Tables, resamples: Sequence[Tables]) -> Tables:
     """Add each level's mean and standard deviation, and each cluster's stability: missing without resamples."""
     drawn = _resamples([row for part in resamples for row in part["resamples"].itertuples(index=False)])
-    spread = drawn.groupby("level")["homogeneity"].agg(homogeneity_mean="mean", homogeneity_sd="std")
+    spread = drawn.groupby("level")["homogeneity"].agg(homogeneity_mean="mean", homogeneity_sd=_deviation)
     purity = tables["purity"].assign(stability=np.nan)
     if resamples:
         stability = pd.concat([part["matches"] for part in resamples]).groupby(["level", "cluster"])["match"].mean()
         purity["stability"] = stability.reindex(pd.MultiIndex.from_frame(purity[["level", "cluster"]])).to_numpy(float)
     return tables | {"scores": tables["scores"].join(spread, on="level"), "purity": purity, "resamples": drawn}
+
+
+def _deviation(scores: pd.Series) -> float:
+    return scores.std(ddof=0) if len(scores) > 1 else np.nan
 
 
 def _resamples(rows: Sequence[tuple[Any, ...]]) -> pd.DataFrame:

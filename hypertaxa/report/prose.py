@@ -12,6 +12,7 @@ PAPER = (
 )
 DOI = "10.1101/2025.07.10.663860"
 TWINS = ("boh-jaccard", "jaccard-kernel")
+TRAINED_F1 = 0.9
 
 
 @dataclass(frozen=True)
@@ -79,6 +80,12 @@ def caveats(study: Study) -> list[str]:
             f"{basis}, and a few organisms more or less can change a run a lot. "
             "To see which differences hold, add --resamples 10."
         )
+    for method, tables in study.results.items():
+        if "training" in tables and (f1 := tables["training"].f1.iloc[-1]) < TRAINED_F1:
+            notes.append(
+                f"{method} is not fully trained: it reconstructs organisms with an F1 of {f1:.2f}. "
+                "Give it more steps in --config before you trust its scores."
+            )
     if set(TWINS) <= set(study.results):
         notes.append(f"{_joined(list(TWINS))} are the same matrix on sets of hyperedges. It is computed once.")
     return notes

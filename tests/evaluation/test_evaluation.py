@@ -108,7 +108,7 @@ def test_resamples_follow_the_stated_rule():
         first, again = selected[drawn] == 1, cut[:, selected.max()]
         matches.append(max(metrics.jaccard_score(first, again == cluster) for cluster in set(again)))
     row = tables["scores"].set_index("level").loc["fine"]
-    assert (row.homogeneity_mean, row.homogeneity_sd) == pytest.approx((np.mean(scores), np.std(scores, ddof=1)))
+    assert (row.homogeneity_mean, row.homogeneity_sd) == pytest.approx((np.mean(scores), np.std(scores)))
     assert tables["purity"].query("level == 'fine'").stability.iloc[0] == pytest.approx(np.mean(matches))
 
 

@@ -84,3 +84,11 @@ def test_a_taxon_has_one_style_and_shares_it_with_no_other_of_its_level():
     styles = taxon_styles(classes, ["phylum", "class"])
     assert styles["phylum"]["B"] == styles["class"]["B"]
     assert len(set(styles["class"].values())) == len(styles["class"]) == 18
+
+
+@pytest.mark.parametrize(("f1", "warned"), [(0.3, True), (0.98, False)])
+def test_an_auto_encoder_that_has_not_learned_its_cohort_is_named(study, f1, warned):
+    tables = study.results["boh-manhattan"]
+    results = {"boh-manhattan": tables | {"training": tables["training"].assign(f1=[0.0, f1])}}
+    notes = prose.caveats(replace(study, results=results))
+    assert any("boh-manhattan is not fully trained" in note for note in notes) == warned
