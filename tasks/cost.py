@@ -1,5 +1,6 @@
 """What a piece of work costs its worker."""
 
+import ctypes
 import threading
 import time
 from collections.abc import Iterable, Iterator
@@ -9,18 +10,25 @@ import psutil
 
 Cost = dict[str, float]  # seconds, and peak_memory_mb
 
-_SAMPLE_SECONDS = 0.05
+_SAMPLE_SECONDS = 0.005
+# Memory that an earlier job has freed would be used again unseen. Only glibc can hand it back.
+_return_freed_memory = getattr(ctypes.CDLL(None), "malloc_trim", lambda pad: 0)
 
 
 @contextmanager
-def measured() -> Iterator[Cost]:
-    """Yield a cost, filled in at the end: the time, and the most memory that the whole process held."""
+def measured(*, memory: bool = True) -> Iterator[Cost]:
+    """Yield a cost, filled in at the end: the time, and how far the process's memory rose.
+
+    Watching memory slows a short job, so of many like jobs, one is watched.
+    """
     cost: Cost = {}
     process, done = psutil.Process(), threading.Event()
+    if memory:
+        _return_freed_memory(0)
     samples = [process.memory_info().rss]
 
     def sample() -> None:
-        while not done.wait(_SAMPLE_SECONDS):
+        while memory and not done.wait(_SAMPLE_SECONDS):
             samples.append(process.memory_info().rss)
 
     threading.Thread(target=sample, daemon=True).start()
@@ -29,7 +37,7 @@ def measured() -> Iterator[Cost]:
         yield cost
     finally:
         done.set()
-    peak = max(*samples, process.memory_info().rss)
+    peak = max(*samples, process.memory_info().rss) - samples[0] if memory else 0
     cost |= {"seconds": time.perf_counter() - started, "peak_memory_mb": peak / 1e6}
 
 

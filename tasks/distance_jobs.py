@@ -1,6 +1,7 @@
 """The jobs that take a cohort to its matrices. Each runs on a Dask worker, and skips what is already stored."""
 
 from dataclasses import dataclass
+from importlib import import_module
 
 import numpy as np
 from distributed import get_worker
@@ -45,6 +46,8 @@ def fit(plan: Plan, method: str, topic: str) -> tuple[Cost, list[list[float]]]:
         checkpoint = output.result(key, "checkpoint.npz")
         training = StoredTraining(plan.seed, plan.device, store=store, checkpoint=checkpoint, topic=topic)
         cohort, parameters = output.load_hypergraphs(store, plan.cohort), plan.parameters[method]
+        if METHODS[method].representation.uses_gpu:
+            import_module("torch")  # Or whichever method came first would be charged for it.
         with measured() as cost:
             store.save_arrays(state, learn(cohort, parameters, training))
         # A GPU does not repeat itself to the bit, so what came from an earlier state cannot be mixed with this one.
@@ -69,7 +72,7 @@ def compute_features(plan: Plan, method: str, block: int) -> Cost:
     cost = store.read_json(marker)
     if cost is None or output.load_features(store, key, block) is None:
         organisms = output.load_hypergraphs(store, plan.cohort).take(plan.blocks[block])
-        with measured() as cost:
+        with measured(memory=block == 0) as cost:
             features = METHODS[method].representation.features(load_state(plan, method), organisms)
             output.save_features(store, key, block, features)
         store.write_json(marker, cost)
@@ -84,7 +87,7 @@ def compute_tile(plan: Plan, method: str, row: int, column: int) -> Cost:
     cost = store.read_json(marker)
     if cost is not None and all(matrix.holds(*spans) and matrix.holds(*spans[::-1]) for matrix in matrices):
         return cost
-    with measured() as cost:
+    with measured(memory=row == 0 and column <= 1) as cost:
         left = _features(plan, method, row)
         tile = METHODS[method].distances(left, left if row == column else _features(plan, method, column))
         if not np.isfinite(tile.max()):

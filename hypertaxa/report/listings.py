@@ -68,7 +68,7 @@ def leaderboard(study: Study) -> Listing:
             "peak_memory_mb",
             "Memory (MB)",
             "count",
-            "The most that a worker process held meanwhile, libraries included",
+            "The most that a worker's memory rose during one of those jobs",
         ),
     ]
     return Listing(rows.reset_index(), columns, {}, page_size=100)
