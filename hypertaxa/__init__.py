@@ -7,11 +7,11 @@ if TYPE_CHECKING:
     from hypertaxa.cohort import Cohort
     from hypertaxa.errors import InputError
     from hypertaxa.evaluation import evaluate
-    from hypertaxa.methods import distances, embed
+    from hypertaxa.methods import distances, embed, fit
     from hypertaxa.placement import place
     from hypertaxa.readers import read
 
-__all__ = ["Cohort", "InputError", "distances", "embed", "evaluate", "place", "read"]
+__all__ = ["Cohort", "InputError", "distances", "embed", "evaluate", "fit", "place", "read"]
 __version__ = "0.1.0"
 
 _HOMES = {
@@ -20,6 +20,7 @@ _HOMES = {
     "distances": "methods",
     "embed": "methods",
     "evaluate": "evaluation",
+    "fit": "methods",
     "place": "placement",
     "read": "readers",
 }
