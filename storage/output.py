@@ -1,6 +1,7 @@
 """The output folder of a study: where each result lies, and what is cleared when it goes out of date."""
 
 import json
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import asdict, replace
 from functools import lru_cache
@@ -22,7 +23,9 @@ MANIFEST = "manifest.json"
 RESULTS = "work/results"  # A folder per key.
 
 _CLAIM = "work/hypertaxa.json"
+_SYSTEM_FILES = (".DS_Store", "lost+found")
 _PUBLISHED = "work/published.json"
+_UNFINISHED = re.compile(r"\.[0-9a-f]{16,32}\.partial$")  # What a killed write leaves: the store's, or Zarr's.
 _PER_METHOD = {"embeddings": ".parquet", "weights": ".npz", matrices.FOLDER: ".zarr"}
 
 
@@ -35,7 +38,7 @@ def check_claimable(store: Store) -> None:
         found = store.children()
         if found == ["work"]:  # As a run leaves it when it is killed in its first instant.
             found = [f"work/{name}" for name in store.children("work")]
-        if others := [name for name in found if not name.endswith((".partial", ".DS_Store", "lost+found"))]:
+        if others := [name for name in found if not _UNFINISHED.search(name) and name not in _SYSTEM_FILES]:
             raise InputError(f"{store.url} holds other files ({listed(others, 3)}). Give --out a new or empty folder.")
     elif claim["format_version"] > FORMAT_VERSION:
         raise InputError(f"{store.url} was written by a newer hypertaxa. Upgrade, or choose another --out.")
@@ -147,5 +150,5 @@ def clear_outdated(store: Store, matrix_keys: Mapping[str, str], keys: Collectio
         store.remove(f"{RESULTS}/{key}")
     if store.is_local:
         for partial in store.fs.find(store.root):
-            if partial.endswith(".partial") and "/leases/" not in partial:
+            if _UNFINISHED.search(partial) and "/leases/" not in partial:
                 store.fs.rm_file(partial)

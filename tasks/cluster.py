@@ -100,8 +100,8 @@ class Cluster:
                         future = finished.get(timeout=_POLL_SECONDS)
                     except Empty:
                         on_poll()
-                        if placement and placement != (placement := self._placement(memory, gpu)):
-                            # The workers that it was meant for have gone, and it would wait for them for ever.
+                        if self._is_stranded(placement):
+                            placement = self._placement(memory, gpu)
                             self.client.cancel(list(running))
                             waiting.extend(running.values())
                             running.clear()
@@ -127,6 +127,12 @@ class Cluster:
         workers = self.workers
         roomy = sorted(address for address, facts in workers.items() if usable_memory(facts) >= memory)
         return {"workers": roomy} if 0 < len(roomy) < len(workers) else {}
+
+    def _is_stranded(self, placement: dict[str, Any]) -> bool:
+        """Whether all the workers that a job was meant for have gone. Dask would wait for them for ever."""
+        if "workers" in placement:
+            return self.workers.keys().isdisjoint(placement["workers"])
+        return bool(placement) and not self.gpu_workers()
 
     def _result(self, future: Future) -> Any:
         try:

@@ -69,3 +69,11 @@ def test_a_lease_on_another_host_holds_while_it_beats_and_runs_out_when_it_stops
     Lease(store, print).release()
     with pytest.raises(BusyError):
         first.confirm()
+
+
+def test_only_our_own_unfinished_writes_are_cleared(store):
+    ours = [f"work/.{'0a' * 8}.partial", f"distances/edit.zarr/distance/c/0/0.{'0a' * 16}.partial"]
+    for path in *ours, "download.partial":
+        store.write(path, b"half")
+    output.clear_outdated(store, {}, set())
+    assert [store.exists(path) for path in (*ours, "download.partial")] == [False, False, True]

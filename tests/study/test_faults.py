@@ -11,6 +11,7 @@ from contextvars import copy_context
 
 import psutil
 import pytest
+from distributed import get_worker
 from moto.server import DomainDispatcherApplication, create_backend_app
 from werkzeug.serving import make_server
 
@@ -170,3 +171,16 @@ def test_a_run_that_has_lost_its_lease_publishes_nothing(cluster, inputs, tmp_pa
         with pytest.raises(BusyError, match="process 1 on elsewhere"):
             run_study(cluster, inputs, tmp_path)
     assert not (tmp_path / "manifest.json").exists()
+
+
+def test_a_job_whose_only_gpu_worker_dies_goes_to_another(cluster, inputs, tmp_path):
+    def die_on_a_gpu_worker():
+        if get_worker().state.total_resources:
+            os.kill(os.getpid(), signal.SIGKILL)
+        return get_worker().address
+
+    cluster.add_workers(1, "--resources", "GPU=1")
+    with prepared(options_for(cluster, inputs, tmp_path), print) as run:
+        [address] = run.cluster.run(die_on_a_gpu_worker, [()], gpu=True)
+        assert not run.cluster.gpu_workers()
+    assert address in cluster.workers
