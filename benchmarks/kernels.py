@@ -6,8 +6,7 @@ Peers get their input ready-made (strings, packed bits, graphs), outside the clo
 """
 
 import argparse
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -18,6 +17,7 @@ from threadpoolctl import threadpool_limits
 
 import hypertaxa
 from benchmarks import peers
+from benchmarks.timing import best
 from hypertaxa.cohort import Cohort
 from hypertaxa.evaluation.fidelity import Fidelity
 from hypertaxa.evaluation.levels import plan_levels
@@ -27,15 +27,6 @@ from hypertaxa.methods import METHODS, TILE_SIZE, blocks, upper_tiles
 
 Race = tuple[str, str, float, float, str, float | None]  # Work, peer, our time, the peer's, their unit, the target.
 PEER_ROWS = 64  # RapidFuzz is timed on this many rows of the tile.
-
-
-def best(work: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
-    times = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        result = work()
-        times.append(time.perf_counter() - start)
-    return min(times), result
 
 
 def features(method: str, cohort: Cohort) -> Any:

@@ -19,9 +19,8 @@ from sklearn import metrics
 
 import hypertaxa
 from benchmarks import peers
-from benchmarks.kernels import best
 from benchmarks.neural import plain_seconds
-from benchmarks.study import timed_command
+from benchmarks.timing import HYPERTAXA, best, watched
 from hypertaxa.cohort import Cohort
 from hypertaxa.evaluation.levels import Level, plan_levels
 from hypertaxa.methods.graph2vec import Graph2VecParameters
@@ -96,7 +95,7 @@ def main() -> None:
     parser.add_argument("--taxonomy", required=True)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as out:
-        ours = timed_command("run", options.cohort, "--taxonomy", options.taxonomy, "--out", out)
+        ours = watched(HYPERTAXA, "run", options.cohort, "--taxonomy", options.taxonomy, "--out", out)
     print("| Part of the plain study | Seconds | Timed |\n|---|---|---|")
     total = 0.0
     for name, seconds, how in parts(hypertaxa.read(options.cohort, taxonomy=options.taxonomy)):

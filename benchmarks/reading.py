@@ -15,24 +15,15 @@ import logging
 import random
 import subprocess
 import sys
-import time
 from collections.abc import Callable
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-
-def best_of(repeats: int, work: Callable[[], object]) -> float:
-    seconds = []
-    for _ in range(repeats):
-        start = time.perf_counter()
-        work()
-        seconds.append(time.perf_counter() - start)
-    return min(seconds)
+from benchmarks.timing import HYPERTAXA, best
 
 
 def command(*arguments: object) -> Callable[[], object]:
-    program = Path(sys.executable).with_name("hypertaxa")
-    return lambda: subprocess.run([program, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
+    return lambda: subprocess.run([HYPERTAXA, *map(str, arguments)], check=True, stdout=subprocess.DEVNULL)
 
 
 def fill(folder: str, samples: list[Path], count: int) -> float:
@@ -56,8 +47,8 @@ def tables(options: argparse.Namespace) -> None:
         text = Path(folder, "cohort.tsv")
         pd.read_parquet(parquet).to_csv(text, sep="\t", index=False)
         for path, peer in ((parquet, pd.read_parquet), (text, lambda path: pd.read_csv(path, sep="\t"))):
-            ours = best_of(3, lambda path=path: hypertaxa.read(path, taxonomy=taxonomy))
-            theirs = best_of(2, lambda path=path, peer=peer: peer(path))
+            ours = best(lambda path=path: hypertaxa.read(path, taxonomy=taxonomy), 3)[0]
+            theirs = best(lambda path=path, peer=peer: peer(path), 2)[0]
             print(f"{path.name}: a cohort in {ours:.2f} s; pandas loads the table alone in {theirs:.2f} s")
 
 
@@ -68,8 +59,8 @@ def sbml(options: argparse.Namespace) -> None:
 
     logging.disable()
     for path in options.paths:
-        ours = best_of(3, lambda path=path: hypertaxa.read(path))
-        theirs = best_of(2, lambda path=path: read_sbml_model(str(path)))
+        ours = best(lambda path=path: hypertaxa.read(path), 3)[0]
+        theirs = best(lambda path=path: read_sbml_model(str(path)), 2)[0]
         print(f"{path.name}: {ours:.3f} s; cobrapy {theirs:.2f} s; {theirs / ours:.1f}×")
 
 
@@ -78,20 +69,20 @@ def eggnog(options: argparse.Namespace) -> None:
     code = "import sys, hypertaxa; hypertaxa.read(sys.argv[1], kegg_map=sys.argv[2])"
     with TemporaryDirectory() as folder:
         megabytes = fill(folder, options.paths, count)
-        seconds = best_of(1, lambda: subprocess.run([sys.executable, "-c", code, folder, options.map], check=True))
+        seconds = best(lambda: subprocess.run([sys.executable, "-c", code, folder, options.map], check=True), 1)[0]
     print(f"{count:,} files, {megabytes:,.0f} MB: a cohort in {seconds:.1f} s")
 
 
 def inspect(options: argparse.Namespace) -> None:
     for path in options.paths:
-        print(f"{path.name}: {best_of(3, command('inspect', path, *_map_option(options))):.2f} s")
+        print(f"{path.name}: {best(command('inspect', path, *_map_option(options)))[0]:.2f} s")
 
 
 def place(options: argparse.Namespace) -> None:
     count = options.files or 200
     with TemporaryDirectory() as folder:
         megabytes = fill(folder, options.paths, count)
-        seconds = best_of(2, command("place", folder, "--against", options.against, *_map_option(options)))
+        seconds = best(command("place", folder, "--against", options.against, *_map_option(options)), 2)[0]
     print(f"{count:,} files, {megabytes:,.0f} MB, against {options.against}: {seconds:.1f} s")
 
 

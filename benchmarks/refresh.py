@@ -8,16 +8,11 @@ URL is a stand-in for KEGG on loopback, with no rate limit. The file holds real 
 import argparse
 import gzip
 import os
-import subprocess
 import sys
-import time
-from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import psutil
-
+from benchmarks.timing import HYPERTAXA, best, watched
 from flows.prefect_server import NO_TELEMETRY
 from hypertaxa.kegg.replies import parse_ko_entries
 from storage import snapshots
@@ -28,39 +23,19 @@ with prefect_api() as wait:
     import prefect.flow_engine; wait(); {EMPTY_FLOW}"""
 
 
-def run(command: list[str], **environment: str) -> tuple[float, float]:
-    """Seconds, and the peak memory of all its processes in MB."""
-    started, peak = time.perf_counter(), 0
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process = psutil.Popen(command, env=os.environ | environment, **quiet)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, sum(each.memory_info().rss for each in (process, *process.children(recursive=True))))
-        time.sleep(0.1)
-    if process.returncode:
-        sys.exit(f"{command} failed")
-    return time.perf_counter() - started, peak / 1e6
-
-
-def seconds(work: Callable[[], object]) -> float:
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
-
-
 def whole_commands(url: str, home: str) -> None:
     os.environ.pop("PREFECT_API_URL", None)
     os.environ["HYPERTAXA_HOME"] = home
     ours = [sys.executable, "-c", ON_OUR_SERVER]
-    refresh = [str(Path(sys.executable).with_name("hypertaxa")), "refresh", "--kegg-url", url, "--rate", "0"]
+    refresh = [HYPERTAXA, "refresh", "--kegg-url", url, "--rate", "0"]
     embedded = NO_TELEMETRY | {"PREFECT_HOME": f"{home}/prefect", "PREFECT_SERVER_EPHEMERAL_ENABLED": "true"}
-    rows = {"An empty flow, new workspace": run(ours), "An empty flow": run(ours)}
-    run([sys.executable, "-c", EMPTY_FLOW], **embedded)  # Its first start registers blocks.
-    rows["An empty flow, on Prefect's embedded server"] = run([sys.executable, "-c", EMPTY_FLOW], **embedded)
-    rows["The refresh, Prefect's start included"] = run(refresh)
-    for name, (elapsed, megabytes) in rows.items():
-        print(f"{name}: {elapsed:.1f} s, {megabytes:,.0f} MB")
-    print(f"Loading {snapshots.load_cohort('kegg')}: {seconds(lambda: snapshots.load_cohort('kegg')):.2f} s")
+    rows = {"An empty flow, new workspace": watched(*ours), "An empty flow": watched(*ours)}
+    watched(sys.executable, "-c", EMPTY_FLOW, **embedded)  # Its first start registers blocks.
+    rows["An empty flow, on Prefect's embedded server"] = watched(sys.executable, "-c", EMPTY_FLOW, **embedded)
+    rows["The refresh, Prefect's start included"] = watched(*refresh)
+    for name, usage in rows.items():
+        print(f"{name}: {usage}")
+    print(f"Loading {snapshots.load_cohort('kegg')}: {best(lambda: snapshots.load_cohort('kegg'), 1)[0]:.2f} s")
 
 
 def parsing(path: Path) -> None:
@@ -68,8 +43,8 @@ def parsing(path: Path) -> None:
 
     text = gzip.decompress(path.read_bytes()).decode()
     entries, parser = [f"{entry}///\n" for entry in text.split("///\n")[:-1]], KEGGParser()
-    ours = min(seconds(lambda: list(parse_ko_entries(text))) for _ in range(5))
-    peer = min(seconds(lambda: [parser.parse(entry) for entry in entries]) for _ in range(5))
+    ours = best(lambda: list(parse_ko_entries(text)), 5)[0]
+    peer = best(lambda: [parser.parse(entry) for entry in entries], 5)[0]
     megabytes = len(text) / 1e6
     print(f"KO entries: {megabytes / ours:.0f} MB/s; bioservices' KEGGParser, all fields: {megabytes / peer:.0f} MB/s")
 

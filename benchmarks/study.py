@@ -10,54 +10,16 @@ beside it, and counts a shared library once for each process.
 
 import argparse
 import json
-import subprocess
-import sys
 import tempfile
-import time
-from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from benchmarks.timing import HYPERTAXA, watched
 from hypertaxa.cohort import Cohort
 from hypertaxa.simulate import simulate
-
-
-@dataclass
-class Usage:
-    wall: float = 0
-    cpu: float = 0
-    memory: float = 0
-    resident: float = 0
-    largest_worker: float = 0
-
-    def __str__(self) -> str:
-        memory = f"{self.memory / 1e9:.2f} GB (RSS {self.resident / 1e9:.2f}, a worker {self.largest_worker / 1e9:.2f})"
-        return f"{self.wall:.1f} s, {self.cpu:.0f} CPU-s, {memory}"
-
-
-def timed_command(*arguments: str) -> Usage:
-    usage, cpu, start = Usage(), {}, time.perf_counter()
-    command = psutil.Popen([Path(sys.executable).with_name("hypertaxa"), *arguments], stdout=subprocess.DEVNULL)
-    while command.poll() is None:
-        memory, resident = 0, [0]
-        with suppress(psutil.Error):
-            for process in [command, *command.children(recursive=True)]:
-                held = process.memory_full_info()
-                memory += held.pss
-                resident.append(held.rss)
-                cpu[process.pid] = sum(process.cpu_times()[:2])
-        usage.memory, usage.resident = max(usage.memory, memory), max(usage.resident, sum(resident))
-        usage.largest_worker = max([usage.largest_worker, *resident[2:]])  # All but the command's own process.
-        with suppress(psutil.TimeoutExpired):
-            if command.wait(0.5):
-                sys.exit("The command failed.")
-    usage.wall, usage.cpu = time.perf_counter() - start, sum(cpu.values())
-    return usage
 
 
 def as_inputs(cohort: Cohort, folder: Path) -> list[str]:
@@ -86,14 +48,14 @@ def main() -> None:
         if options.simulate:
             arguments += as_inputs(simulate(options.simulate, hyperedges=options.hyperedges), Path(scratch))
         out = Path(scratch, "results")
-        print("New run:", timed_command("run", *arguments, "--out", str(out)), flush=True)
+        print("New run:", watched(HYPERTAXA, "run", *arguments, "--out", str(out)), flush=True)
         manifest = json.loads((out / "manifest.json").read_text())
         print("Stages, which overlap:", manifest["seconds"])
         seconds = {name: sum(cost["seconds"] for cost in costs.values()) for name, costs in manifest["costs"].items()}
         print("Workers' seconds up to the distances:", {name: round(total, 1) for name, total in seconds.items()})
         print(f"On disk: {sum(path.stat().st_size for path in out.rglob('*')) / 1e9:.2f} GB", flush=True)
         if not options.once:
-            print("Repeated:", timed_command("run", *arguments, "--out", str(out)))
+            print("Repeated:", watched(HYPERTAXA, "run", *arguments, "--out", str(out)))
 
 
 if __name__ == "__main__":

@@ -90,6 +90,7 @@ def _import_jobs(worker: int) -> None:
 @contextmanager
 def outside_client(address: str) -> Iterator[Client]:
     """TLS files come from Dask's own configuration."""
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # A lost scheduler gets one message: ours.
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, TypeError, RuntimeError) as error:

@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from flows.prefect_server import prefect_api
+from tests.prefect_home import fresh_home
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 
@@ -22,3 +25,12 @@ def private_home(tmp_path_factory):
     """Keep tests out of the user's own workspace, and off their Prefect server."""
     os.environ["HYPERTAXA_HOME"] = str(tmp_path_factory.mktemp("home"))
     os.environ.pop("PREFECT_API_URL", None)
+
+
+@pytest.fixture(scope="module")
+def prefect_server(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("HYPERTAXA_HOME", str(fresh_home(tmp_path_factory)))
+        with prefect_api() as wait:
+            wait()
+            yield

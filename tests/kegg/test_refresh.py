@@ -10,25 +10,14 @@ from typer.testing import CliRunner
 
 from flows.cli import app
 from flows.kegg_options import RefreshOptions
-from flows.prefect_server import prefect_api
 from hypertaxa.errors import InputError
 from hypertaxa.kegg.service import URL_VARIABLE, Implausible, Unavailable
 from storage import catalogue, replies, snapshots
 from storage.snapshot_file import load_map, provenance
 from tests.kegg.processes import HYPERTAXA
 from tests.kegg.standin import KOS
-from tests.prefect_home import fresh_home
 
-pytestmark = pytest.mark.usefixtures("server", "home", "impatient")
-
-
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HYPERTAXA_HOME", str(fresh_home(tmp_path_factory)))
-        with prefect_api() as wait:
-            wait()
-            yield
+pytestmark = pytest.mark.usefixtures("prefect_server", "home", "impatient")
 
 
 @pytest.fixture

@@ -2,18 +2,7 @@
 
 import pytest
 
-from flows.prefect_server import prefect_api
-from tests.prefect_home import fresh_home
 from tests.study.harness import DaskCluster, run_study, write_inputs
-
-
-@pytest.fixture(scope="module")
-def prefect_server(tmp_path_factory):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("HYPERTAXA_HOME", str(fresh_home(tmp_path_factory)))
-        with prefect_api() as wait:
-            wait()
-            yield
 
 
 @pytest.fixture(scope="module")
