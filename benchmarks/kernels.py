@@ -23,7 +23,8 @@ from hypertaxa.evaluation.fidelity import Fidelity
 from hypertaxa.evaluation.levels import plan_levels
 from hypertaxa.evaluation.matrix import row_blocks
 from hypertaxa.evaluation.ward import ward_trees
-from hypertaxa.methods import METHODS, TILE_SIZE, blocks, upper_tiles
+from hypertaxa.methods import METHODS
+from hypertaxa.methods.tiling import TILE_SIZE, blocks, upper_tiles
 
 Race = tuple[str, str, float, float, str, float | None]  # Work, peer, our time, the peer's, their unit, the target.
 PEER_ROWS = 64  # RapidFuzz is timed on this many rows of the tile.

@@ -18,7 +18,8 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from hypertaxa import Cohort, distances, evaluate, read
-from hypertaxa.methods import METHODS, TILE_SIZE, fit
+from hypertaxa.methods import METHODS, fit
+from hypertaxa.methods.tiling import TILE_SIZE
 from hypertaxa.simulate import simulate
 
 COMPARED = ("histogram-cosine", "hypertaxa")

@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 from hypertaxa import report
 from hypertaxa.evaluation import scoring
-from hypertaxa.methods import METHODS, blocks, upper_tiles
+from hypertaxa.methods import METHODS
 from hypertaxa.methods.method import Method, Parameters
+from hypertaxa.methods.tiling import blocks, upper_tiles
 from storage.store import Store, key_of
 
 

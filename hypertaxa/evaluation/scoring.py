@@ -106,18 +106,19 @@ def _score_level(level: Level, tree: Tree, fidelity: Fidelity, organisms: Any) -
     silhouette = np.full(most + 1, np.nan)
     silhouette[window] = fidelity.silhouettes()[window]
     k = window[np.argmax(np.nan_to_num(silhouette[window]))]
-    cut, sizes = tree.cut(k), np.bincount(tree.cut(k))
+    cut = tree.cut(k)
+    sizes = np.bincount(cut)
     score = {"k_selected": k, "silhouette": silhouette[k], "cophenetic": fidelity.cophenetic()}
 
     homogeneity, classes, majority, purity = np.full(most + 1, np.nan), None, None, np.full(k, np.nan)
     if level.scored:
         from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
-        homogeneity = homogeneities(tree, level.classes, most)
+        homogeneity, by_class_count = homogeneities(tree, level.classes, most), tree.cut(n_classes)
         score |= {
             "homogeneity": homogeneity[n_classes],
-            "ami": adjusted_mutual_info_score(level.classes, tree.cut(n_classes)),
-            "ari": adjusted_rand_score(level.classes, tree.cut(n_classes)),
+            "ami": adjusted_mutual_info_score(level.classes, by_class_count),
+            "ari": adjusted_rand_score(level.classes, by_class_count),
             "homogeneity_selected": homogeneity[k],
         }
         counts = overlaps(cut, level.classes, k)

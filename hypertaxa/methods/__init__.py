@@ -1,8 +1,7 @@
 """The registry of methods, and the library's calls that run one in this process."""
 
 import difflib
-from collections.abc import Iterable, Mapping
-from itertools import combinations_with_replacement
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,7 @@ from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.errors import InputError, listed
 from hypertaxa.methods import autoencoders, bags, graph2vec, hyperedges, own
 from hypertaxa.methods.method import Method, Parameters, Training, dense
-
-TILE_SIZE = 1024
+from hypertaxa.methods.tiling import blocks, square_matrix
 
 METHODS: dict[str, Method] = {
     method.name: method for module in (bags, hyperedges, graph2vec, autoencoders, own) for method in module.METHODS
@@ -41,14 +39,6 @@ def validated(method: Method, values: Mapping[str, Any]) -> Parameters:
         raise InputError(f"{method.name}: {faults}. Its parameters: {listed(model.model_fields) or 'none'}.") from None
 
 
-def blocks(organisms: int, tile_size: int = TILE_SIZE) -> list[slice]:
-    return [slice(start, min(start + tile_size, organisms)) for start in range(0, organisms, tile_size)]
-
-
-def upper_tiles(block_count: int) -> Iterable[tuple[int, int]]:
-    return combinations_with_replacement(range(block_count), 2)
-
-
 def fit(cohort: Cohort, method: str | Method, *, seed: int = 0, device: str = "auto", **parameters: Any) -> Arrays:
     """A method's state: plain arrays, and none for a method that learns nothing."""
     method = find_method(method)
@@ -64,10 +54,7 @@ def distances(cohort: Cohort, method: str | Method, *, state: Arrays | None = No
     state = fit(cohort, method, **parameters) if state is None else state
     spans = blocks(len(cohort))
     features = [method.representation.features(state, cohort.take(span)) for span in spans]
-    matrix = np.empty((len(cohort), len(cohort)), np.float32)
-    for row, column in upper_tiles(len(spans)):
-        matrix[spans[row], spans[column]] = tile = method.distances(features[row], features[column])
-        matrix[spans[column], spans[row]] = tile.T
+    matrix = square_matrix(spans, features, method.distances)
     return pd.DataFrame(matrix, cohort.taxonomy.index, cohort.taxonomy.index, copy=False)
 
 

@@ -8,7 +8,7 @@ reactions do, are one piece of evidence between them. docs/hypertaxa-method.md g
 import hashlib
 import json
 import math
-from itertools import combinations_with_replacement, pairwise
+from itertools import pairwise
 
 import numpy as np
 from numba import njit
@@ -19,10 +19,10 @@ from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.methods.euclidean import sparse_gram
 from hypertaxa.methods.method import Embedding, Method, Parameters, Representation, Tile, Training
 from hypertaxa.methods.sets import cosine
+from hypertaxa.methods.tiling import blocks, square_matrix
 
 _MOST_LANDMARKS = 8192
 _MOST_PAIRS = 4e9  # Of changes that share a branch: a few seconds of `_redundancies`.
-_BLOCK_ROWS = 1024
 _DOUBT = 20  # Correlations are halved on this many landmarks: on few branches, everything changes together.
 # Features are multiples of this step, and at most 1. So float64 sums their products exactly, in any order.
 _STEP = 2.0**-16
@@ -61,12 +61,8 @@ def _landmark_rows(membership: csr_array) -> list[int]:
 
 def _changes(landmarks: csr_array) -> csr_array:
     """Each landmark less its parent in the spanning tree: 1 for a gain, −1 for a loss. The root's row is empty."""
-    count = landmarks.shape[0]
-    matrix = np.empty((count, count), np.float32)
-    spans = [slice(start, start + _BLOCK_ROWS) for start in range(0, count, _BLOCK_ROWS)]
-    for rows, columns in combinations_with_replacement(spans, 2):
-        matrix[rows, columns] = tile = cosine(landmarks[rows], landmarks[columns])
-        matrix[columns, rows] = tile.T
+    spans = blocks(landmarks.shape[0])
+    matrix = square_matrix(spans, [landmarks[span] for span in spans], cosine)
     present = landmarks.astype(np.int8)
     return present - present[_spanning_tree(matrix)]
 

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hypertaxa.cohort import Cohort
-from hypertaxa.methods import blocks, fit
+from hypertaxa.methods import fit
 from hypertaxa.methods.method import Method
+from hypertaxa.methods.tiling import blocks
 
 # Given some rows of the queries, the reference organisms that each may not see.
 Hidden = Callable[[slice], NDArray[np.bool_]]

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hypertaxa.cohort import Cohort
-from hypertaxa.methods import blocks
+from hypertaxa.methods.tiling import blocks
 from hypertaxa.placement.search import Hidden, Neighbours, Search
 
 NEIGHBOURHOOD = 100

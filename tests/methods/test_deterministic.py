@@ -13,7 +13,8 @@ from rapidfuzz.distance import Levenshtein
 from scipy.spatial.distance import cdist
 
 import hypertaxa
-from hypertaxa.methods import METHODS, blocks
+from hypertaxa.methods import METHODS
+from hypertaxa.methods.tiling import blocks
 from hypertaxa.simulate import simulate
 from tests.cohorts import AWKWARD, cohort_of, cohorts
 

@@ -1,0 +1,31 @@
+"""How organisms are cut into blocks, and a symmetric matrix into the tiles of its upper triangle."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import combinations_with_replacement
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hypertaxa.methods.method import Features, Tile
+
+TILE_SIZE = 1024
+
+
+def blocks(organisms: int, tile_size: int = TILE_SIZE) -> list[slice]:
+    return [slice(start, min(start + tile_size, organisms)) for start in range(0, organisms, tile_size)]
+
+
+def upper_tiles(block_count: int) -> Iterable[tuple[int, int]]:
+    return combinations_with_replacement(range(block_count), 2)
+
+
+def square_matrix(
+    spans: Sequence[slice], features: Sequence[Features], distances: Callable[[Any, Any], Tile]
+) -> NDArray[np.float32]:
+    """The whole matrix, in memory, from the features of each block."""
+    matrix = np.empty((spans[-1].stop if spans else 0,) * 2, np.float32)
+    for row, column in upper_tiles(len(spans)):
+        matrix[spans[row], spans[column]] = tile = distances(features[row], features[column])
+        matrix[spans[column], spans[row]] = tile.T
+    return matrix
