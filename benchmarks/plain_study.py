@@ -23,7 +23,7 @@ from benchmarks.neural import plain_seconds
 from benchmarks.timing import HYPERTAXA, best, watched
 from hypertaxa.cohort import Cohort
 from hypertaxa.evaluation.levels import Level, plan_levels
-from hypertaxa.methods.graph2vec import Graph2VecParameters
+from hypertaxa.methods.graph2vec.method import Graph2VecParameters
 
 SAMPLE = 400
 DISTINCT_MATRICES = 13

@@ -13,12 +13,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from benchmarks.timing import HYPERTAXA, best, watched
-from flows.prefect_server import NO_TELEMETRY
+from flows.server.api import NO_TELEMETRY
 from hypertaxa.kegg.replies import parse_ko_entries
-from storage import snapshots
+from storage.snapshots import archive
 
 EMPTY_FLOW = "from prefect import flow; flow(lambda: None)()"
-ON_OUR_SERVER = f"""from flows.prefect_server import prefect_api
+ON_OUR_SERVER = f"""from flows.server.api import prefect_api
 with prefect_api() as wait:
     import prefect.flow_engine; wait(); {EMPTY_FLOW}"""
 
@@ -35,7 +35,7 @@ def whole_commands(url: str, home: str) -> None:
     rows["The refresh, Prefect's start included"] = watched(*refresh)
     for name, usage in rows.items():
         print(f"{name}: {usage}")
-    print(f"Loading {snapshots.load_cohort('kegg')}: {best(lambda: snapshots.load_cohort('kegg'), 1)[0]:.2f} s")
+    print(f"Loading {archive.load_cohort('kegg')}: {best(lambda: archive.load_cohort('kegg'), 1)[0]:.2f} s")
 
 
 def parsing(path: Path) -> None:

@@ -27,7 +27,7 @@ from hypertaxa.methods import METHODS, distances
 from hypertaxa.readers import read
 from hypertaxa.report import OUTPUTS, Study, featured_methods, survey, umap, views
 from hypertaxa.simulate import simulate
-from storage.results import database_bytes
+from storage.study.database import database_bytes
 
 SECONDS: Counter[str] = Counter()
 STOPWATCH = """

@@ -42,7 +42,7 @@ class StudyOptions(BaseModel):
     def check(self) -> None:
         """Refuse what is wrong, as far as can be told without reading the inputs."""
         from storage.store import Store
-        from tasks.connection import check_address
+        from tasks.cluster.connection import check_address
 
         self.parameters()
         Store(self.out)

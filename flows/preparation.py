@@ -10,11 +10,12 @@ from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError
 from hypertaxa.evaluation.levels import min_class_sizes
 from hypertaxa.simulate import simulate
-from storage import output, sources
-from storage.lease import Lease
+from storage import sources
 from storage.store import Store, key_of
-from tasks import capacity, connection
-from tasks.cluster import Cluster
+from storage.study import output
+from storage.study.lease import Lease
+from tasks.cluster import capacity, connection
+from tasks.cluster.jobs import Cluster
 from tasks.plan import Plan
 from tasks.run import Run
 

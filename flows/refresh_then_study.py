@@ -9,12 +9,12 @@ from prefect.states import Completed
 from flows.kegg_options import RefreshOptions
 from flows.logs import quieten_service
 from flows.options import StudyOptions
-from flows.prefect_process import follow_parent
 from flows.refresh import refresh
+from flows.server.process import follow_parent
 from flows.study import study
-from storage.lease import Lease
 from storage.publications import Publications
 from storage.store import Store, key_of
+from storage.study.lease import Lease
 from tasks import publishing
 
 

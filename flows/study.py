@@ -15,7 +15,7 @@ from flows.preparation import prepared
 from hypertaxa import report
 from hypertaxa.errors import listed
 from hypertaxa.methods import METHODS
-from storage import output
+from storage.study import output
 from tasks import distances, results
 from tasks.progress import Progress
 from tasks.run import Run

@@ -14,6 +14,9 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
+from hypertaxa.glossary import Glossary
+from hypertaxa.phylogeny import Phylogeny
+
 Hyperedge = tuple[str, ...]
 Arrays = dict[str, NDArray[Any]]
 
@@ -38,6 +41,10 @@ class Cohort:
     organism and a column per level, coarsest first, with None for a missing class. `names` maps ids to display
     names. `annotations` describes hyperedges: it is indexed by `labels`, with the text columns `reactions`,
     `description` and `pathways`, and may lack any row.
+
+    `ko_membership` is a boolean organisms × `kos` matrix with sorted indices, `kos` being sorted. KEGG's organisms
+    are known only on some KOs: then `covered_kos` lists those, and organisms are compared on no other. `metadata`
+    has a row per organism, and columns of floats or of text. `completeness` and `contamination` are in percent.
     """
 
     organisms: tuple[str, ...]
@@ -47,10 +54,19 @@ class Cohort:
     names: Mapping[str, str] = field(default_factory=dict)
     annotations: pd.DataFrame = field(default_factory=pd.DataFrame)
     origin: Origin = Origin()
+    kos: tuple[str, ...] = ()
+    ko_membership: csr_array = field(default_factory=lambda: csr_array((0, 0), dtype=bool))
+    covered_kos: tuple[str, ...] = ()
+    metadata: pd.DataFrame = field(default_factory=pd.DataFrame)
+    tree: Phylogeny | None = None
+    glossary: Glossary = field(default_factory=Glossary)
 
     def __post_init__(self) -> None:
         taxonomy = self.taxonomy.reindex(pd.Index(self.organisms, dtype=object, name="organism")).astype(object)
         object.__setattr__(self, "taxonomy", taxonomy.where(taxonomy.notna(), None))
+        object.__setattr__(self, "metadata", self.metadata.reindex(self.taxonomy.index))
+        if not self.kos:
+            object.__setattr__(self, "ko_membership", csr_array((len(self), 0), dtype=bool))
 
     def __len__(self) -> int:
         return len(self.organisms)
@@ -87,6 +103,17 @@ class Cohort:
         columns = [[seen.setdefault(frozenset(edge), len(seen)) for edge in edges] for edges in organisms.values()]
         rows = np.repeat(np.arange(len(columns)), [len(row) for row in columns])
         return cls.from_pairs(list(organisms), seen, rows, [column for row in columns for column in row], **details)
+
+    @classmethod
+    def from_kos(cls, organisms: Mapping[str, Iterable[str]], **details: Any) -> Cohort:
+        """Build a cohort from each organism's KOs. It has no hyperedges."""
+        ids = tuple(sorted(organisms))
+        held = [sorted(set(organisms[organism])) for organism in ids]
+        kos = tuple(sorted({ko for row in held for ko in row}))
+        indices = _positions((ko for row in held for ko in row), kos)
+        indptr = np.cumsum([0, *map(len, held)], dtype=np.int32)
+        ko_membership = csr_array((np.ones(len(indices), bool), indices, indptr), shape=(len(ids), len(kos)))
+        return cls(ids, (), csr_array((len(ids), 0), dtype=bool), kos=kos, ko_membership=ko_membership, **details)
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Cohort:
@@ -132,6 +159,31 @@ class Cohort:
     def hyperedge_counts(self) -> NDArray[np.int32]:
         return np.diff(self.membership.indptr)
 
+    @property
+    def has_hyperedges(self) -> bool:
+        return bool(self.hyperedges)
+
+    @property
+    def has_kos(self) -> bool:
+        """Whether the KOs of every organism are known."""
+        return bool(self.kos) and bool(self.ko_counts.all())
+
+    @property
+    def ko_counts(self) -> NDArray[np.int32]:
+        return np.diff(self.ko_membership.indptr)
+
+    @property
+    def completeness(self) -> NDArray[np.float64]:
+        """In percent, and NaN where it is not known."""
+        return self.metadata.reindex(columns=["completeness"])["completeness"].to_numpy(float)
+
+    def on_covered_kos(self) -> Cohort:
+        """The same organisms, with only the KOs on which all of them can be compared."""
+        if not self.covered_kos:
+            return self
+        kept = np.flatnonzero(_positions(self.kos, self.covered_kos) >= 0)
+        return replace(self, kos=tuple(self.kos[column] for column in kept), ko_membership=self.ko_membership[:, kept])
+
     def hyperedges_of(self, organism: str) -> list[Hyperedge]:
         row = self.taxonomy.index.get_loc(organism)
         start, stop = self.membership.indptr[row : row + 2]
@@ -140,7 +192,14 @@ class Cohort:
     def take(self, rows: slice | ArrayLike) -> Cohort:
         """Some of the organisms, by increasing position, on the same vocabulary."""
         kept = np.arange(len(self))[rows]  # type: ignore[index]
-        part = replace(self, organisms=tuple(self.organisms[row] for row in kept), membership=self.membership[kept])
+        organisms = tuple(self.organisms[row] for row in kept)
+        part = replace(
+            self,
+            organisms=organisms,
+            membership=self.membership[kept],
+            ko_membership=self.ko_membership[kept],
+            tree=self.tree and self.tree.pruned(organisms),
+        )
         vars(part).update(compounds=self.compounds, incidence=self.incidence)
         return part
 

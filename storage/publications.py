@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Literal
 
 from hypertaxa.errors import InputError, listed
-from storage import catalogue, matrices, output
+from storage.snapshots import catalogue
 from storage.store import Store, key_of
+from storage.study import matrices, output
 
 FORMAT_VERSION = 1
 INDEX = "studies.json"

@@ -17,7 +17,7 @@ from hypertaxa.readers import level_list
 from hypertaxa.readers.files import as_paths
 from hypertaxa.readers.formats import input_files, read_files, read_map
 from hypertaxa.readers.reading import Reading
-from storage import catalogue
+from storage.snapshots import catalogue
 
 if TYPE_CHECKING:
     from hypertaxa.cohort import Cohort
@@ -57,9 +57,9 @@ def load_cohort(
             found.readings, found.stored, kegg_map=found.kegg_map, skip_empty=skip_empty, notes=found.notes
         )
         if found.map_snapshot:
-            from storage import snapshots
+            from storage.snapshots import archive
 
-            cohort = with_annotations(cohort, snapshots.load_annotations(found.map_snapshot), cohort.annotations)
+            cohort = with_annotations(cohort, archive.load_annotations(found.map_snapshot), cohort.annotations)
         cohort = replace(cohort, origin=replace(cohort.origin, source=listed(map(str, inputs), 3)))
     return with_taxonomy(cohort, as_paths(taxonomy), level_list(levels))
 
@@ -92,9 +92,9 @@ def gather(
     references, paths = _split(inputs)
     stored = []
     if references:
-        from storage import snapshots
+        from storage.snapshots import archive
 
-        stored = [snapshots.load_cohort(reference) for reference in references]
+        stored = [archive.load_cohort(reference) for reference in references]
     given = read_map(as_paths(kegg_map)[0]) if kegg_map else None
     besides = as_paths(taxonomy) + as_paths(kegg_map or None)
     readings, notes = read_files(paths, besides=besides, gene_separator=gene_separator) if paths else ([], [])
@@ -102,7 +102,7 @@ def gather(
         return Gathered(readings, stored, given, None, notes)
     fallback = [] if given else [catalogue.map_reference()]
     for reference in filter(None, [*references, *_split(beside)[0], *fallback]):
-        from storage.snapshot_file import load_map
+        from storage.snapshots.file import load_map
 
         if own := load_map(snapshot := catalogue.resolve(reference)):
             if given and given.digest != own.digest:

@@ -10,11 +10,11 @@ from hypertaxa.cohort import Arrays
 from hypertaxa.errors import HypertaxaError
 from hypertaxa.methods import METHODS
 from hypertaxa.methods.method import Features, Training
-from storage import output
-from storage.embeddings import parquet_bytes
-from storage.lease import BusyError
-from storage.matrices import StoredMatrix
 from storage.store import Store
+from storage.study import output
+from storage.study.embeddings import parquet_bytes
+from storage.study.lease import BusyError
+from storage.study.matrices import StoredMatrix
 from tasks.cost import Cost, measured
 from tasks.plan import Plan
 

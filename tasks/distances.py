@@ -8,9 +8,10 @@ from prefect import get_run_logger
 from prefect.artifacts import create_table_artifact
 
 from hypertaxa.methods import METHODS
-from hypertaxa.methods.graph2vec import Graph2VecParameters
-from storage import output, snapshots
-from storage.matrices import StoredMatrix
+from hypertaxa.methods.graph2vec.method import Graph2VecParameters
+from storage.snapshots import archive
+from storage.study import output
+from storage.study.matrices import StoredMatrix
 from tasks import distance_jobs as jobs
 from tasks import tuning
 from tasks.cost import total
@@ -24,7 +25,7 @@ _TRAINING, _FEATURES, _TILES, _EMBEDDING = 40, 30, 20, -10
 @step("Store the cohort")
 def store_cohort(run: Run) -> None:
     logger, cohort = get_run_logger(), run.cohort
-    run.snapshot = snapshots.store_cohort(cohort)
+    run.snapshot = archive.store_cohort(cohort)
     output.save_cohort(run.plan.store, cohort, run.plan.details)
     kind = "simulated organisms" if cohort.origin.simulated else "organisms"
     logger.info(f"{len(cohort):,} {kind}, {len(cohort.hyperedges):,} hyperedges: snapshot {run.snapshot}.")

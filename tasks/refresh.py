@@ -22,8 +22,8 @@ from hypertaxa.kegg.content import Content
 from hypertaxa.kegg.reference_map import ReferenceMap
 from hypertaxa.kegg.rest import Client
 from hypertaxa.kegg.selection import Selection
-from storage import catalogue, snapshots
 from storage.replies import SavedReplies
+from storage.snapshots import archive, catalogue
 from tasks.step import step
 
 SECONDS_BETWEEN_UPDATES = 5
@@ -112,7 +112,7 @@ def publish(state: Crawl, found: changes.Changes | None) -> Refreshed:
     }
     with catalogue.changing():
         last = catalogue.names().get(name)
-        snapshot = snapshots.store_kegg(state.content, provenance)
+        snapshot = archive.store_kegg(state.content, provenance)
         catalogue.point(name, snapshot)
     summary = [f"{name} is snapshot {snapshot}: {_size(state)}."]
     if last and last.snapshot == snapshot:
@@ -127,7 +127,7 @@ def _last_cohort(name: str) -> Cohort | None:
     if name not in catalogue.names():
         return None
     try:
-        return snapshots.load_cohort(name)
+        return archive.load_cohort(name)
     except InputError as error:  # A refresh is the remedy for this, so it must go on.
         get_run_logger().warning(f"There is nothing to compare with. {error}")
         return None

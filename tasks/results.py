@@ -16,11 +16,11 @@ from prefect.artifacts import create_markdown_artifact, create_table_artifact
 import hypertaxa
 from hypertaxa import report
 from hypertaxa.report.ranking import merit
-from storage import output
-from storage.results import database_bytes
 from storage.store import key_of
+from storage.study import output
+from storage.study.database import database_bytes
 from tasks import study_jobs as jobs
-from tasks.capacity import clustering_bytes
+from tasks.cluster.capacity import clustering_bytes
 from tasks.run import Run
 from tasks.step import step
 

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from hypertaxa.cohort import Cohort
-from storage.lease import Lease
-from tasks.cluster import Cluster
+from storage.study.lease import Lease
+from tasks.cluster.jobs import Cluster
 from tasks.cost import Cost
 from tasks.plan import Plan
 

@@ -10,8 +10,8 @@ from hypertaxa.cohort import Cohort
 from hypertaxa.evaluation.levels import plan_levels
 from hypertaxa.evaluation.matrix import Matrix, SizeDifferences
 from hypertaxa.evaluation.scoring import Tables, resample, score_levels, with_resamples
-from storage import output
-from storage.matrices import StoredMatrix
+from storage.study import output
+from storage.study.matrices import StoredMatrix
 from tasks.cost import Cost
 from tasks.distance_jobs import load_state
 from tasks.plan import Plan

@@ -12,10 +12,11 @@ import numpy as np
 
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import HypertaxaError, InputError
-from hypertaxa.methods import graph2vec, graph2vec_search
-from hypertaxa.methods.graph2vec import Graph2VecParameters
+from hypertaxa.methods.graph2vec import method as graph2vec
+from hypertaxa.methods.graph2vec import search as graph2vec_search
+from hypertaxa.methods.graph2vec.method import Graph2VecParameters
 from storage.store import Store, StoreError, key_of
-from tasks.cluster import Cluster
+from tasks.cluster.jobs import Cluster
 
 TRIALS_AT_ONCE = 8
 

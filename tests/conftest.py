@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from flows.prefect_server import prefect_api
+from flows.server.api import prefect_api
 from tests.prefect_home import fresh_home
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)

@@ -7,7 +7,7 @@ from shutil import copy
 
 import pytest
 
-from flows.prefect_server import prefect_api, state_folder
+from flows.server.api import prefect_api, state_folder
 
 
 @cache

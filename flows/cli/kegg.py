@@ -51,7 +51,7 @@ def refresh(
     All of KEGG becomes the cohort `kegg`. A part is stored under its own name, and leaves `kegg` alone.
     """
     from flows.kegg_options import RefreshOptions
-    from flows.prefect_server import prefect_api
+    from flows.server.api import prefect_api
 
     options = RefreshOptions.from_command(
         kegg_url,
@@ -81,7 +81,7 @@ def snapshots(context: typer.Context) -> None:
 def list_snapshots() -> None:
     """Print a TSV row for each snapshot, oldest first. This is the default."""
     from hypertaxa.spreadsheet import tsv
-    from storage.snapshots import listing
+    from storage.snapshots.archive import listing
 
     table = listing()
     sys.stdout.write(tsv(table))
@@ -100,8 +100,8 @@ def diff(
     """Print as TSV the organisms that were added, withdrawn or reclassified, or that gained or lost hyperedges."""
     from hypertaxa.kegg.changes import compare
     from hypertaxa.spreadsheet import tsv
-    from storage import catalogue
-    from storage.snapshots import load_cohort
+    from storage.snapshots import catalogue
+    from storage.snapshots.archive import load_cohort
 
     before, after = load_cohort(old or catalogue.previous(new)), load_cohort(new)
     changes = compare(before, after)
@@ -122,7 +122,7 @@ def prune(
     The current snapshot stays. So do the parts, unless you name them, and the snapshots of the studies whose
     distances `serve` keeps.
     """
-    from storage import catalogue
+    from storage.snapshots import catalogue
 
     with catalogue.changing():
         doomed = catalogue.removable(chosen) if chosen else catalogue.unused()
@@ -135,7 +135,7 @@ def prune(
 
 def _check_health(asked: bool) -> None:
     if asked:
-        from flows.prefect_server import SERVE_LOCK
+        from flows.server.api import SERVE_LOCK
         from storage import workspace
 
         sys.exit(0 if workspace.is_locked(SERVE_LOCK) else f"No `hypertaxa serve` is running on {workspace.home()}.")
@@ -182,7 +182,7 @@ def serve(
 
     from flows.kegg_options import RefreshOptions
     from flows.options import StudyOptions
-    from flows.prefect_server import password_file, prefect_api, ui_url
+    from flows.server.api import password_file, prefect_api, ui_url
     from storage import workspace
     from storage.publications import Publications
     from storage.store import Store

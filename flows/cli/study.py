@@ -101,8 +101,8 @@ def export(
     """Write a method's distances as a labelled square TSV, for scikit-bio, QIIME 2 or R."""
     from hypertaxa.methods import find_method
     from hypertaxa.report import write_square_tsv
-    from storage.matrices import finished_matrix
     from storage.store import Store
+    from storage.study.matrices import finished_matrix
 
     matrix = finished_matrix(Store(results), find_method(method).name)
     write_square_tsv(matrix, matrix.organisms(), sys.stdout.buffer)
@@ -117,7 +117,7 @@ def _class_sizes(values: list[str]) -> dict[str, int]:
 
 
 def _study(**given: Any) -> None:
-    from flows.prefect_server import prefect_api
+    from flows.server.api import prefect_api
 
     with prefect_api() as wait:
         from flows.options import StudyOptions

@@ -10,13 +10,13 @@ from pydantic import ValidationError
 
 from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.errors import InputError, listed
-from hypertaxa.methods import autoencoders, bags, graph2vec, hyperedges, own
+from hypertaxa.methods import autoencoders, bags, genes, hyperedges, weighted_overlap
+from hypertaxa.methods.graph2vec import method as graph2vec
 from hypertaxa.methods.method import Method, Parameters, Training, dense
 from hypertaxa.methods.tiling import blocks, square_matrix
 
-METHODS: dict[str, Method] = {
-    method.name: method for module in (bags, hyperedges, graph2vec, autoencoders, own) for method in module.METHODS
-}
+_BUILT_IN = (bags, hyperedges, graph2vec, autoencoders, weighted_overlap, genes)
+METHODS: dict[str, Method] = {method.name: method for module in _BUILT_IN for method in module.METHODS}
 
 
 def find_method(method: str | Method) -> Method:

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hypertaxa.cohort import Arrays, Cohort
-from hypertaxa.methods.betweenness import betweenness
 from hypertaxa.methods.euclidean import euclidean
+from hypertaxa.methods.kernels.betweenness import betweenness
+from hypertaxa.methods.kernels.projection import Projection, projections
 from hypertaxa.methods.method import Embedding, Method, Representation
-from hypertaxa.methods.projection import Projection, projections
 
 Measure = Callable[[Projection], NDArray[Any]]
 

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from hypertaxa.cohort import Arrays, Cohort
-from hypertaxa.methods.edit import edit, stratified_edit
+from hypertaxa.methods.kernels.edit import edit, stratified_edit
+from hypertaxa.methods.kernels.sets import cosine, jaccard, manhattan
 from hypertaxa.methods.method import Embedding, Method, Representation
-from hypertaxa.methods.sets import cosine, jaccard, manhattan
 
 
 def _sized_membership(state: Arrays, organisms: Cohort) -> csr_array:

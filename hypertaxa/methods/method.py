@@ -14,7 +14,7 @@ from hypertaxa.cohort import Arrays, Cohort
 Features: TypeAlias = NDArray[Any] | csr_array  # A row per organism.
 Embedding: TypeAlias = tuple[Features, Sequence[str]]  # With a name for each column.
 Tile = NDArray[np.float32]
-Family = Literal["bags", "kernels", "neural", "own"]
+Family = Literal["bags", "kernels", "neural", "own", "genes"]
 
 
 class Parameters(BaseModel):
@@ -65,6 +65,11 @@ class Representation:
     parameters: type[Parameters] = Parameters
     uses_gpu: bool = False
     version: int = 1  # Raise it when results change, so that stored ones are recomputed.
+    reads: Literal["hyperedges", "kos"] = "hyperedges"
+    uses_completeness: bool = False
+
+    def applies_to(self, cohort: Cohort) -> bool:
+        return cohort.has_kos if self.reads == "kos" else cohort.has_hyperedges
 
 
 @dataclass(frozen=True)
@@ -81,3 +86,8 @@ class Method:
     distances: Callable[[Any, Any], Tile]
     has_embedding: bool = True
     version: int = 1
+
+    @property
+    def identity(self) -> tuple[Any, ...]:
+        """The same for methods that give the same matrix, in any process."""
+        return self.representation.name, self.distances.__name__, self.version

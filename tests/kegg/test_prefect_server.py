@@ -8,14 +8,14 @@ import httpx
 import psutil
 import pytest
 
-from flows.prefect_server import password_file, prefect_api, state_folder, ui_url
+from flows.server.api import password_file, prefect_api, state_folder, ui_url
 from hypertaxa.errors import HypertaxaError, InputError
 from tests.kegg.processes import survivors
 from tests.prefect_home import fresh_home
 
 TINY_FLOW = """
 import os, sys
-from flows.prefect_server import prefect_api
+from flows.server.api import prefect_api
 
 with prefect_api() as wait:
     assert "prefect" not in sys.modules

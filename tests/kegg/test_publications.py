@@ -2,8 +2,8 @@ import pytest
 
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError
-from storage import catalogue, snapshots
 from storage.publications import Publications
+from storage.snapshots import archive, catalogue
 from storage.store import Store
 
 pytestmark = pytest.mark.usefixtures("home")
@@ -19,7 +19,7 @@ def publications(request, tmp_path):
 
 def begin(publications, organism, finish=True):
     """Refresh to a cohort of one organism, and write what a study of it would."""
-    snapshot = snapshots.store_cohort(Cohort.from_sets({organism: [["a", "b"]]}))
+    snapshot = archive.store_cohort(Cohort.from_sets({organism: [["a", "b"]]}))
     catalogue.point("kegg", snapshot)
     entry = publications.begin(snapshot, key=organism)
     for path in [f"{folder}/part" for folder in BULKY] + KEPT * finish:
@@ -35,7 +35,7 @@ def latest_report(publications):
 
 
 def test_old_studies_keep_their_reports_and_lose_their_distances_and_snapshots(publications):
-    by_hand = snapshots.store_cohort(Cohort.from_sets({"mine": [["a"]]}))
+    by_hand = archive.store_cohort(Cohort.from_sets({"mine": [["a"]]}))
     entries = []
     for organism in "xyz":
         entries.append(begin(publications, organism))

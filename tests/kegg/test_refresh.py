@@ -12,8 +12,9 @@ from flows.cli import app
 from flows.kegg_options import RefreshOptions
 from hypertaxa.errors import InputError
 from hypertaxa.kegg.service import URL_VARIABLE, Implausible, Unavailable
-from storage import catalogue, replies, snapshots
-from storage.snapshot_file import load_map, provenance
+from storage import replies
+from storage.snapshots import archive, catalogue
+from storage.snapshots.file import load_map, provenance
 from tests.kegg.processes import HYPERTAXA
 from tests.kegg.standin import KOS
 
@@ -32,7 +33,7 @@ def command(*arguments):
 
 
 def hypergraphs(reference):
-    cohort = snapshots.load_cohort(reference)
+    cohort = archive.load_cohort(reference)
     return {code: set(cohort.hyperedges_of(code)) for code in cohort.organisms}
 
 
@@ -45,12 +46,12 @@ def test_a_refresh_stores_all_of_kegg_for_the_library_and_for_sql(kegg, refresh)
     assert hypergraphs("kegg") == {code: kegg.hyperedges_of(code) for code in kegg.kos}
     assert len(batches(kegg)) == len(KOS) / 10
     assert len(kegg.requests) <= len(KOS) / 10 + 15
-    cohort = snapshots.load_cohort("kegg")
+    cohort = archive.load_cohort("kegg")
     assert list(cohort.taxonomy.loc["nan"]) == kegg.lineages["nan"]
     assert cohort.names["nan"] == "Species nan (invented)"
     described = cohort.annotations.loc["cpd:C00002 cpd:C00003"]
     assert list(described) == ["R00002", "compound 2 → compound 3", "Pathway 10; Pathway 12"]
-    assert snapshots.store_cohort(cohort) == done.snapshot
+    assert archive.store_cohort(cohort) == done.snapshot
     assert load_map("kegg").elements[0].products == ("cpd:C00002", "gl:G00001")
     with duckdb.connect(catalogue.path(done.snapshot), read_only=True) as sql:
         assert {ko for (ko,) in sql.sql("SELECT ko FROM organism_kos WHERE organism = 'nan'").fetchall()} == kegg.kos[
@@ -100,7 +101,7 @@ def test_a_part_follows_the_same_rule_under_its_own_name(kegg, refresh, options,
     assert len(part) == count
     assert part == {code: kegg.hyperedges_of(code) for code in part}
     assert bool(batches(kegg)) == by_ko
-    assert snapshots.load_annotations(name).equals(snapshots.load_annotations("kegg"))
+    assert archive.load_annotations(name).equals(archive.load_annotations("kegg"))
     assert catalogue.resolve("kegg") == whole.snapshot
 
 
@@ -109,7 +110,7 @@ def test_map_only_takes_a_few_requests_and_makes_no_cohort(kegg, refresh):
     assert len(kegg.requests) <= 7
     assert load_map(catalogue.map_reference()).kos == tuple(KOS)
     with pytest.raises(InputError, match="no KEGG snapshot"):
-        snapshots.load_cohort("kegg")
+        archive.load_cohort("kegg")
 
 
 def test_an_unknown_organism_is_named(refresh):
@@ -120,7 +121,7 @@ def test_an_unknown_organism_is_named(refresh):
 def test_a_new_genome_without_kos_is_left_out_and_a_withdrawn_ko_is_asked_for_twice(kegg, refresh):
     kegg.kos["new"], kegg.withdrawn_kos = set(), {"K00060"}
     refresh()
-    cohort = snapshots.load_cohort("kegg")
+    cohort = archive.load_cohort("kegg")
     assert len(cohort) == 24
     assert "no KO on the map: new." in cohort.origin.notes[0]
     assert batches(kegg)[-1] == "get/K00060"

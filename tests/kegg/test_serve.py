@@ -15,9 +15,9 @@ from playwright.sync_api import expect, sync_playwright
 from typer.testing import CliRunner
 
 from flows.cli import app
-from flows.prefect_server import password_file, prefect_api
+from flows.server.api import password_file, prefect_api
 from hypertaxa.errors import InputError
-from storage import catalogue
+from storage.snapshots import catalogue
 from tests.kegg.processes import HYPERTAXA, survivors
 from tests.kegg.standin import Kegg, serving
 from tests.prefect_home import fresh_home

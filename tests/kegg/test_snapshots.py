@@ -13,8 +13,8 @@ from flows.cli import app
 from hypertaxa.cohort import Cohort, Origin
 from hypertaxa.errors import InputError
 from hypertaxa.kegg.changes import compare
-from storage import catalogue, snapshots
-from storage.snapshot_file import load_map
+from storage.snapshots import archive, catalogue
+from storage.snapshots.file import load_map
 
 pytestmark = pytest.mark.usefixtures("home")
 
@@ -38,8 +38,8 @@ def test_a_cohort_comes_back_as_it_went_in():
     annotations = pd.DataFrame([["R1", "a → b", "way"]], ["a b"], ["reactions", "description", "pathways"])
     origin = Origin("file.tsv", "a rule", simulated=True, notes=("A note.",), marked=("007",))
     cohort = cohort_of("nan", "007", "x y", taxonomy=taxonomy, names={"nan": "N", "a": "A"}, annotations=annotations)
-    snapshot = snapshots.store_cohort(replace(cohort, origin=origin))
-    loaded = snapshots.load_cohort(f"kegg@{snapshot}")
+    snapshot = archive.store_cohort(replace(cohort, origin=origin))
+    loaded = archive.load_cohort(f"kegg@{snapshot}")
     assert (loaded.digest, loaded.names) == (cohort.digest, cohort.names)
     assert loaded.taxonomy.equals(cohort.taxonomy)
     assert loaded.annotations.equals(annotations)
@@ -48,56 +48,56 @@ def test_a_cohort_comes_back_as_it_went_in():
 
 
 def test_the_id_follows_the_content_and_not_the_place_it_was_read_from():
-    snapshot = snapshots.store_cohort(cohort_of("x", "y", origin=Origin("here")))
+    snapshot = archive.store_cohort(cohort_of("x", "y", origin=Origin("here")))
     written = catalogue.path(snapshot).stat().st_mtime_ns
-    assert snapshots.store_cohort(cohort_of("y", "x", origin=Origin("there"))) == snapshot
+    assert archive.store_cohort(cohort_of("y", "x", origin=Origin("there"))) == snapshot
     assert catalogue.path(snapshot).stat().st_mtime_ns == written
-    relabelled = replace(snapshots.load_cohort(snapshot), taxonomy=pd.DataFrame({"level": ["c"]}, index=["x"]))
-    assert snapshots.store_cohort(relabelled) != snapshot
+    relabelled = replace(archive.load_cohort(snapshot), taxonomy=pd.DataFrame({"level": ["c"]}, index=["x"]))
+    assert archive.store_cohort(relabelled) != snapshot
 
 
 @pytest.mark.parametrize("read_only", [True, False])
 def test_a_notebook_that_holds_a_snapshot_open_blocks_nothing(read_only):
-    snapshot = snapshots.store_cohort(cohort_of("x"))
+    snapshot = archive.store_cohort(cohort_of("x"))
     catalogue.point("kegg", snapshot)
     catalogue.path(snapshot).chmod(0o644)
     code = f"import duckdb, sys; held = duckdb.connect(sys.argv[1], {read_only}); print(flush=True); sys.stdin.read()"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", code, catalogue.path(snapshot)], **pipes) as notebook:
         assert notebook.stdout.readline()
-        assert snapshots.load_cohort("kegg").organisms == ("x",)
-        catalogue.point("kegg", snapshots.store_cohort(cohort_of("y")))
+        assert archive.load_cohort("kegg").organisms == ("x",)
+        catalogue.point("kegg", archive.store_cohort(cohort_of("y")))
         assert prune() == [snapshot]
 
 
 def test_a_damaged_snapshot_is_refused_and_then_rewritten():
-    snapshot = snapshots.store_cohort(cohort_of("x"))
+    snapshot = archive.store_cohort(cohort_of("x"))
     catalogue.path(snapshot).chmod(0o644)
     catalogue.path(snapshot).write_bytes(catalogue.path(snapshot).read_bytes()[:20_000])
     with pytest.raises(InputError, match="cannot be read"):
-        snapshots.load_cohort(snapshot)
-    assert list(snapshots.listing()["kind"]) == ["unreadable"]
-    assert snapshots.load_cohort(snapshots.store_cohort(cohort_of("x"))).organisms == ("x",)
+        archive.load_cohort(snapshot)
+    assert list(archive.listing()["kind"]) == ["unreadable"]
+    assert archive.load_cohort(archive.store_cohort(cohort_of("x"))).organisms == ("x",)
 
 
 def test_another_format_version_is_refused():
-    snapshot = snapshots.store_cohort(cohort_of("x"))
+    snapshot = archive.store_cohort(cohort_of("x"))
     catalogue.path(snapshot).chmod(0o644)
     with duckdb.connect(catalogue.path(snapshot)) as sql:
         sql.execute("UPDATE provenance SET value = '99' WHERE key = 'format_version'")
     with pytest.raises(InputError, match="format version 99"):
-        snapshots.load_cohort(snapshot)
+        archive.load_cohort(snapshot)
 
 
 @pytest.mark.parametrize("reference", ["kegg", "kegg@", "kegg@0000", "kegg@../x", "kegg@*"])
 def test_an_unknown_reference_is_refused(reference):
-    snapshots.store_cohort(cohort_of("x"))
+    archive.store_cohort(cohort_of("x"))
     with pytest.raises(InputError, match=r"hypertaxa (refresh|snapshots)"):
         catalogue.resolve(reference)
 
 
 def test_pruning_spares_what_is_current_named_or_published():
-    current, part, published, older, newer = (snapshots.store_cohort(cohort_of(code)) for code in "vwxyz")
+    current, part, published, older, newer = (archive.store_cohort(cohort_of(code)) for code in "vwxyz")
     catalogue.point("kegg", current)
     catalogue.point("kegg-w", part)
     catalogue.repin("studies", [published])

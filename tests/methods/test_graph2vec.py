@@ -16,9 +16,10 @@ from scipy.special import expit
 
 from hypertaxa import Cohort, embed
 from hypertaxa.errors import InputError
-from hypertaxa.methods import fit, graph2vec
-from hypertaxa.methods.graph2vec_labels import labels
-from hypertaxa.methods.graph2vec_search import hopkins
+from hypertaxa.methods import fit
+from hypertaxa.methods.graph2vec import method as graph2vec
+from hypertaxa.methods.graph2vec.labels import labels
+from hypertaxa.methods.graph2vec.search import hopkins
 from hypertaxa.simulate import simulate
 
 organisms = st.lists(st.sets(st.sampled_from("abcdefg"), min_size=1, max_size=4), min_size=1, max_size=6)

@@ -9,10 +9,10 @@ from rapidfuzz.distance import Levenshtein
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
-from hypertaxa.methods.betweenness import betweenness
-from hypertaxa.methods.edit import levenshtein
 from hypertaxa.methods.euclidean import euclidean
-from hypertaxa.methods.sets import count_shared
+from hypertaxa.methods.kernels.betweenness import betweenness
+from hypertaxa.methods.kernels.edit import levenshtein
+from hypertaxa.methods.kernels.sets import count_shared
 
 seeds = st.integers(0, 2**32)
 

@@ -14,7 +14,7 @@ from hypertaxa.kegg.content import Content
 from hypertaxa.kegg.reference_map import parse_kgml
 from hypertaxa.readers import formats
 from hypertaxa.readers.files import genome_name
-from storage import catalogue, snapshots
+from storage.snapshots import archive, catalogue
 from storage.sources import input_hashes, load_cohort
 from tests.readers.conftest import ELEMENTS, kgml
 
@@ -38,7 +38,7 @@ def stored_kegg():
     ko_sets = csr_array([[True, False, False, False, False], [False, False, True, False, True]])
     lineages = {"eco": ("A", None, None, None), "nan": ("B", None, None, None)}
     content = Content(parse_kgml(kgml().encode(), "map"), ("eco", "nan"), ko_sets, lineages=lineages)
-    snapshot = snapshots.store_kegg(content, {"kind": "kegg"})
+    snapshot = archive.store_kegg(content, {"kind": "kegg"})
     catalogue.point("kegg", snapshot)
     return snapshot
 

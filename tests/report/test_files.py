@@ -19,7 +19,7 @@ from hypertaxa.methods import distances
 from hypertaxa.report import OUTPUTS, files, survey, views, write_square_tsv
 from hypertaxa.report.figures import method_files, organism_files
 from hypertaxa.report.labels import place_labels
-from storage.results import FORMAT_VERSION, database_bytes
+from storage.study.database import FORMAT_VERSION, database_bytes
 
 
 def read_tsv(data):

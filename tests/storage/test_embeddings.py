@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from storage import embeddings
+from storage.study import embeddings
 
 VALUES = np.array([[0, 1.5, 2], [3, 0, 0], [0, 0, 4]], np.float32)
 EXPECTED = pd.DataFrame(VALUES, pd.Index(["007", "NA", "nan"], name="organism"), ["a", "a b", "c"])

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from hypertaxa.errors import InputError
-from storage import lease, output
-from storage.lease import BusyError, Lease
 from storage.store import Store
+from storage.study import lease, output
+from storage.study.lease import BusyError, Lease
 
 
 @pytest.fixture

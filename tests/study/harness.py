@@ -13,8 +13,8 @@ from distributed import Client, Scheduler, Security, SpecCluster
 
 from flows.options import StudyOptions
 from hypertaxa.simulate import simulate
-from storage.matrices import finished_matrix
 from storage.store import Store
+from storage.study.matrices import finished_matrix
 
 HYPERTAXA = str(Path(sys.executable).with_name("hypertaxa"))
 METHODS = ["bon-pagerank", "edit"]

@@ -16,8 +16,8 @@ from moto.server import DomainDispatcherApplication, create_backend_app
 from werkzeug.serving import make_server
 
 from flows.preparation import prepared
-from storage.lease import BusyError
 from storage.store import Store, StoreError
+from storage.study.lease import BusyError
 from tests.study.harness import assert_same_results, options_for, run_study, stamps, start_command, wait_until
 
 TILE_MARKERS = "work/results/*/[0-9]*-[0-9]*.json"
@@ -31,7 +31,7 @@ def before_second_tile(cluster, action, workers=None):
     """Have each worker call `action(array, rows, columns, tile)` once, as it is about to write its second tile."""
 
     def arm():
-        from storage.matrices import StoredMatrix
+        from storage.study.matrices import StoredMatrix
 
         write, calls = StoredMatrix.write_tile, []
 

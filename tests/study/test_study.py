@@ -15,9 +15,9 @@ from prefect.client.orchestration import get_client
 import hypertaxa
 from flows.preparation import prepared
 from hypertaxa.errors import HypertaxaError, InputError
-from storage.matrices import DamagedChunkError, finished_matrix
 from storage.store import Store
-from tasks import capacity
+from storage.study.matrices import DamagedChunkError, finished_matrix
+from tasks.cluster import capacity
 from tests.study.harness import (
     HYPERTAXA,
     METHODS,

@@ -7,11 +7,12 @@ from distributed import Client, LocalCluster
 
 import hypertaxa
 from hypertaxa.errors import InputError
-from hypertaxa.methods import graph2vec, graph2vec_search
-from hypertaxa.methods.graph2vec import Graph2VecParameters
+from hypertaxa.methods.graph2vec import method as graph2vec
+from hypertaxa.methods.graph2vec import search as graph2vec_search
+from hypertaxa.methods.graph2vec.method import Graph2VecParameters
 from hypertaxa.simulate import simulate
 from storage.store import Store
-from tasks.cluster import Cluster
+from tasks.cluster.jobs import Cluster
 from tasks.tuning import tune
 
 GIVEN = Graph2VecParameters(dimensions=8, epochs=5)

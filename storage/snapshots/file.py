@@ -10,7 +10,7 @@ import duckdb
 
 from hypertaxa.errors import InputError
 from hypertaxa.kegg.reference_map import Element, ReferenceMap
-from storage import catalogue
+from storage.snapshots import catalogue
 
 FORMAT_VERSION = "1"
 

@@ -8,8 +8,8 @@ from distributed.system import MEMORY_LIMIT
 
 from hypertaxa.errors import InputError
 from hypertaxa.evaluation.ward import SHARED_PASS_PAIRS
-from storage import matrices, output
-from tasks.cluster import Cluster, usable_memory
+from storage.study import matrices, output
+from tasks.cluster.jobs import Cluster, usable_memory
 from tasks.plan import Plan
 
 _PROCESS_BYTES = 0.5e9  # A worker with its libraries and the cohort, or the driver, or the Prefect server.

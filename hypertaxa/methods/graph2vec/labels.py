@@ -11,7 +11,7 @@ from numba import njit
 from numpy.typing import NDArray
 
 from hypertaxa.cohort import Cohort
-from hypertaxa.methods.projection import projections
+from hypertaxa.methods.kernels.projection import projections
 
 Labels = NDArray[
     np.uint64

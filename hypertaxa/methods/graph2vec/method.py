@@ -13,8 +13,8 @@ from threadpoolctl import threadpool_limits
 from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.errors import InputError
 from hypertaxa.methods.euclidean import euclidean
-from hypertaxa.methods.graph2vec_inference import NEGATIVES, infer
-from hypertaxa.methods.graph2vec_labels import Labels, find_words, labels
+from hypertaxa.methods.graph2vec.inference import NEGATIVES, infer
+from hypertaxa.methods.graph2vec.labels import Labels, find_words, labels
 from hypertaxa.methods.method import Method, Parameters, Representation, Training
 
 _DOCUMENT_LIMIT = 10_000  # gensim drops the words after this many.

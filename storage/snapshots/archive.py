@@ -1,7 +1,7 @@
 """Snapshots: immutable DuckDB files, named by their content.
 
 A file is built under a temporary name, closed and renamed, and never opened for writing again. So a notebook that
-holds one open blocks nothing. `storage.catalogue` knows their names, such as `kegg`.
+holds one open blocks nothing. `storage.snapshots.catalogue` knows their names, such as `kegg`.
 """
 
 from __future__ import annotations
@@ -17,9 +17,11 @@ import pandas as pd
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import HypertaxaError, InputError
 from hypertaxa.kegg.content import Content
-from storage import catalogue, snapshot_tables, workspace
-from storage.snapshot_file import DUCKDB_CONFIG, FORMAT_VERSION, opened, provenance
-from storage.snapshot_tables import Tables
+from storage import workspace
+from storage.snapshots import catalogue
+from storage.snapshots import tables as snapshot_tables
+from storage.snapshots.file import DUCKDB_CONFIG, FORMAT_VERSION, opened, provenance
+from storage.snapshots.tables import Tables
 
 ID_LENGTH = 12
 LISTED = ["snapshot", "name", "kind", "created", "organisms", "hyperedges", "pairs", "published", "megabytes", "path"]

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from hypertaxa.cohort import Arrays
 from hypertaxa.methods.autoencoders.embedding import weighted_sum
-from hypertaxa.methods.graph2vec_labels import Labels, find_words
+from hypertaxa.methods.graph2vec.labels import Labels, find_words
 
 NEGATIVES = 5
 _ITERATIONS = 100

@@ -15,7 +15,7 @@ from distributed import Client, Future, KilledWorker
 import hypertaxa
 from hypertaxa.errors import HypertaxaError, InputError
 from storage.store import Store
-from tasks import worker
+from tasks.cluster import worker
 
 FIRST_WORKER_SECONDS = 3600  # A batch queue may take long to start one.
 

@@ -1,4 +1,4 @@
-"""The process of the private Prefect server, as `flows.prefect_server` starts it."""
+"""The process of the private Prefect server, as `flows.server.api` starts it."""
 
 import asyncio
 import gc

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hypertaxa.methods.euclidean import euclidean
-from hypertaxa.methods.graph2vec import Graph2VecParameters, train
-from hypertaxa.methods.graph2vec_inference import infer
-from hypertaxa.methods.graph2vec_labels import Labels
+from hypertaxa.methods.graph2vec.inference import infer
+from hypertaxa.methods.graph2vec.labels import Labels
+from hypertaxa.methods.graph2vec.method import Graph2VecParameters, train
 
 MOST_ROUNDS = 4
 

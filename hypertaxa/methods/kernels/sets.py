@@ -7,7 +7,7 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hypertaxa.methods.lanes import LANES, Lanes, load, splat, store
+from hypertaxa.methods.kernels.lanes import LANES, Lanes, load, splat, store
 from hypertaxa.methods.method import Tile
 
 _GROUP = 32 * LANES  # Organisms in one vector, a bit each.

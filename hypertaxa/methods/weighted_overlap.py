@@ -17,8 +17,8 @@ from scipy.sparse import csr_array
 
 from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.methods.euclidean import sparse_gram
+from hypertaxa.methods.kernels.sets import cosine
 from hypertaxa.methods.method import Embedding, Method, Parameters, Representation, Tile, Training
-from hypertaxa.methods.sets import cosine
 from hypertaxa.methods.tiling import blocks, square_matrix
 
 _MOST_LANDMARKS = 8192

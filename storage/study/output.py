@@ -14,9 +14,9 @@ from scipy.sparse import csr_array
 from hypertaxa.cohort import Arrays, Cohort, Origin
 from hypertaxa.errors import InputError, listed
 from hypertaxa.methods.method import Features
-from storage import matrices
-from storage.matrices import StoredMatrix
 from storage.store import Store, StoreError, key_of
+from storage.study import matrices
+from storage.study.matrices import StoredMatrix
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"

@@ -158,7 +158,7 @@ def _private_server(ui_port: int | None) -> Iterator[str]:
             origin = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
             arguments = [str(listener.fileno()), str(os.getpid()), "api" if ui_port is None else "ui"]
             process = subprocess.Popen(
-                [sys.executable, "-m", "flows.prefect_process", *arguments],
+                [sys.executable, "-m", "flows.server.process", *arguments],
                 env=_server_environment(origin, with_ui=ui_port is not None),
                 cwd=state_folder(),
                 pass_fds=[listener.fileno()],

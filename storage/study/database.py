@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from hypertaxa.report import Study
 from hypertaxa.report.tables import all_tables
-from storage.snapshots import DUCKDB_CONFIG
+from storage.snapshots.file import DUCKDB_CONFIG
 
 FORMAT_VERSION = 1
 

@@ -10,9 +10,9 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hypertaxa.methods.lanes import LANES, Lanes, load, signed_min, splat, store, where_top_bit
+from hypertaxa.methods.kernels.lanes import LANES, Lanes, load, signed_min, splat, store, where_top_bit
+from hypertaxa.methods.kernels.sets import jaccard
 from hypertaxa.methods.method import Tile
-from hypertaxa.methods.sets import jaccard
 
 _FAR = 1 << 29  # Beyond any diagonal.
 

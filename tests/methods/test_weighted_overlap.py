@@ -10,7 +10,7 @@ from scipy.spatial.distance import pdist, squareform
 
 from hypertaxa import Cohort, distances, embed, evaluate, read
 from hypertaxa.cohort import align
-from hypertaxa.methods import METHODS, fit, own
+from hypertaxa.methods import METHODS, fit, weighted_overlap
 from hypertaxa.simulate import simulate
 
 METHOD = METHODS["hypertaxa"]
@@ -38,7 +38,7 @@ def simulated():
 def test_the_changes_are_those_of_a_minimum_spanning_tree(sets):
     membership = cohort_of(sets).membership
     present = membership.toarray().astype(int)
-    parents = present - own._changes(membership).toarray()
+    parents = present - weighted_overlap._changes(membership).toarray()
     assert all((parent == present).all(axis=1).any() for parent in parents)
     length = (1 - (present * parents).sum(1) / np.sqrt(present.sum(1) * parents.sum(1))).sum()
     least = minimum_spanning_tree(squareform(pdist(present, "cosine") + 1)).sum() - (len(sets) - 1)
@@ -55,7 +55,7 @@ def test_weights_follow_their_definition(branches, seed):
     np.fill_diagonal(cosines, 0)
     redundancies = 1 + ((cosines.clip(0) * branches / (branches + 20)) ** 3).sum(axis=1)
     expected = (1 + counts / counts.mean()) ** -2 / redundancies
-    np.testing.assert_allclose(own._weights(csr_array(changes.astype(np.int8))), expected)
+    np.testing.assert_allclose(weighted_overlap._weights(csr_array(changes.astype(np.int8))), expected)
 
 
 @given(memberships)
@@ -73,7 +73,7 @@ def test_distances_follow_their_definition(sets):
 
 def test_ten_hyperedges_that_change_together_count_about_once():
     changes = np.random.default_rng(0).choice([-1, 0, 1], (1000, 20), p=[0.05, 0.9, 0.05])
-    weights = own._weights(csr_array(changes[:, [0] * 10 + list(range(1, 20))].astype(np.int8)))
+    weights = weighted_overlap._weights(csr_array(changes[:, [0] * 10 + list(range(1, 20))].astype(np.int8)))
     assert weights[:10].sum() == pytest.approx(weights[10:].mean(), rel=0.2)
 
 
@@ -120,7 +120,7 @@ def test_a_placed_organism_keeps_its_distances_and_pays_for_unseen_hyperedges(si
 @pytest.mark.parametrize(("limit", "value"), [("_MOST_LANDMARKS", 60), ("_MOST_PAIRS", 6e6)])
 def test_a_sample_of_landmarks_gives_nearly_the_same_distances(simulated, monkeypatch, limit, value):
     whole = squareform(distances(simulated, METHOD))
-    monkeypatch.setattr(own, limit, value)
+    monkeypatch.setattr(weighted_overlap, limit, value)
     sampled = squareform(distances(simulated, METHOD))
     assert not np.array_equal(whole, sampled)
     assert np.corrcoef(whole, sampled)[0, 1] > 0.9

@@ -1,0 +1,1 @@
+"""The private Prefect server that a command starts for itself."""

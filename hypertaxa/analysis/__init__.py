@@ -1,0 +1,1 @@
+"""What a study finds besides its scores. Each module that defines `ANALYSIS` is part of every study."""

@@ -1,0 +1,1 @@
+"""Graph2Vec: its labels, training, inference and parameter search."""

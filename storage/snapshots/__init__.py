@@ -1,0 +1,1 @@
+"""Snapshots: immutable DuckDB files in the workspace, and the catalogue of their names."""
