@@ -15,7 +15,7 @@ from prefect.artifacts import create_markdown_artifact, create_table_artifact
 
 import hypertaxa
 from hypertaxa import report
-from hypertaxa.report.ranking import merit
+from hypertaxa.analysis.ranking import merit
 from storage.store import key_of
 from storage.study import output
 from storage.study.database import database_bytes

@@ -6,12 +6,12 @@ and each function of `OUTPUTS` turns a study into files, independently of the ot
 
 from collections.abc import Callable
 
+from hypertaxa.analysis.ranking import featured_methods
+from hypertaxa.analysis.summaries import survey, views
 from hypertaxa.report.figures import method_files, organism_files
 from hypertaxa.report.files import text_files, write_square_tsv
 from hypertaxa.report.page import report_page
-from hypertaxa.report.ranking import featured_methods
-from hypertaxa.report.study import Study
-from hypertaxa.report.summaries import survey, views
+from hypertaxa.study.study import Study
 
 __all__ = ["OUTPUTS", "VERSION", "Study", "featured_methods", "survey", "views", "write_square_tsv"]
 

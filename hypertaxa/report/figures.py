@@ -5,7 +5,7 @@ import re
 from hypertaxa.report import method_charts
 from hypertaxa.report.chart import Chart
 from hypertaxa.report.organism_charts import OrganismCharts
-from hypertaxa.report.study import Study
+from hypertaxa.study.study import Study
 
 
 def method_figures(study: Study) -> dict[str, list[Chart]]:

@@ -11,8 +11,8 @@ import pyarrow.compute as pc
 
 from hypertaxa.errors import InputError, listed
 from hypertaxa.evaluation.matrix import Matrix, row_blocks
-from hypertaxa.report.study import Study
 from hypertaxa.spreadsheet import tsv
+from hypertaxa.study.study import Study
 
 # Newick reads a bare underscore as a space, and a bare number may be taken for a support value.
 _BARE_LABEL = re.compile(r"[A-Za-z][A-Za-z0-9.]*")

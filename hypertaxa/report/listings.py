@@ -6,10 +6,11 @@ from typing import Literal
 
 import pandas as pd
 
+from hypertaxa.analysis import ranking
+from hypertaxa.analysis.summaries import VOTERS
 from hypertaxa.evaluation.levels import ALL
-from hypertaxa.report import ranking, tables
-from hypertaxa.report.study import BASELINE, Study
-from hypertaxa.report.summaries import VOTERS
+from hypertaxa.report import tables
+from hypertaxa.study.study import BASELINE, Study
 
 Kind = Literal["text", "method", "organism", "class", "ids", "count", "number", "seconds", "score", "share"]
 

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hypertaxa.analysis import ranking
 from hypertaxa.evaluation.levels import ALL
-from hypertaxa.report import ranking
 from hypertaxa.report.chart import Axis, Chart, Image, Line, Mark, Points
 from hypertaxa.report.colours import GREY, INK, WEAK_TO_STRONG, Style, series_style
-from hypertaxa.report.study import BASELINE, Study
+from hypertaxa.study.study import BASELINE, Study
 
 FAMILY_TITLES = {"bags": "Bags", "kernels": "Kernels", "neural": "Neural", "own": "hypertaxa's own"}
 _UNIT = (-0.02, 1.02)

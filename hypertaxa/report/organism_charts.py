@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from hypertaxa.analysis.summaries import leaf_positions
 from hypertaxa.evaluation.levels import ALL
 from hypertaxa.report import tables
 from hypertaxa.report.chart import Axis, Bars, Chart, Image, Line, Mark, Points, shortened
@@ -23,8 +24,7 @@ from hypertaxa.report.colours import (
     taxon_styles,
 )
 from hypertaxa.report.labels import place_labels
-from hypertaxa.report.study import Study
-from hypertaxa.report.summaries import leaf_positions
+from hypertaxa.study.study import Study
 
 TREE_LIMIT = 300
 _LABELLED_CLUSTERS = 30

@@ -14,13 +14,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hypertaxa.analysis import markers, ranking, summaries
 from hypertaxa.evaluation.levels import ALL
-from hypertaxa.report import figures, markers, prose, ranking, summaries
+from hypertaxa.report import figures, prose
 from hypertaxa.report.chart import Axis, Bars, Chart, Image, Line, Points
 from hypertaxa.report.colours import NO_CLASS, SMALLER_CLASSES, taxon_styles
 from hypertaxa.report.listings import Column, Listing, listings
-from hypertaxa.report.study import BASELINE, Study
 from hypertaxa.report.tables import classes
+from hypertaxa.study.study import BASELINE, Study
 
 
 def report_page(study: Study) -> dict[str, bytes]:

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
+from hypertaxa.analysis import ranking, umap
 from hypertaxa.evaluation.levels import ALL
-from hypertaxa.report import ranking, umap
-from hypertaxa.report.study import BASELINE, Study
+from hypertaxa.study.study import BASELINE, Study
 
 PAPER = (
     "Cervellini, Sinaimeri, Matias and Martino. Comparing the ability of embedding methods on metabolic hypergraphs "

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
+from hypertaxa.analysis import ranking
 from hypertaxa.cohort import Cohort
 from hypertaxa.evaluation import Tables
-from hypertaxa.report import ranking
-from hypertaxa.report.study import Study
+from hypertaxa.study.study import Study
 
 _WITH_BASELINE = ("scores", "curves", "resamples")
 _OF_METHODS = ("clusters", "purity", "linkage", "cost", "training")

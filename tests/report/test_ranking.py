@@ -6,8 +6,9 @@ import pytest
 from scipy.spatial.distance import squareform
 from scipy.stats import spearmanr
 
+from hypertaxa.analysis import ranking
 from hypertaxa.methods import distances
-from hypertaxa.report import featured_methods, prose, ranking
+from hypertaxa.report import featured_methods, prose
 from hypertaxa.report.colours import taxon_styles
 
 

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.manifold import trustworthiness
 
+from hypertaxa.analysis import summaries, umap
 from hypertaxa.cohort import Cohort, Origin
 from hypertaxa.evaluation import assess
 from hypertaxa.evaluation import matrix as blocks
-from hypertaxa.report import summaries, survey, umap, views
+from hypertaxa.report import survey, views
 
 
 def on_a_line(positions, classes=None, marked=()):

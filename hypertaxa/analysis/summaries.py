@@ -5,12 +5,12 @@ import pandas as pd
 from numba import njit
 from numpy.typing import NDArray
 
+from hypertaxa.analysis import umap
+from hypertaxa.analysis.markers import markers
 from hypertaxa.cohort import Cohort
 from hypertaxa.evaluation import Tables
 from hypertaxa.evaluation.matrix import Matrix, row_blocks
 from hypertaxa.evaluation.ward import Tree
-from hypertaxa.report import umap
-from hypertaxa.report.markers import markers
 
 NEIGHBOURS = 10
 HEAT_MAP_BINS = 320

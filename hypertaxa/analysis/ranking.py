@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hypertaxa.evaluation.levels import ALL
-from hypertaxa.report.study import BASELINE, Study
+from hypertaxa.study.study import BASELINE, Study
 
 # With no level to score, a family is shown by the method that the paper finds best.
 _PAPERS_BEST = ("boh-jaccard", "histogram-cosine", "hgae-hyperedges")

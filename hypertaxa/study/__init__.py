@@ -1,0 +1,1 @@
+"""A whole study: every method, its scores, and the analyses."""
