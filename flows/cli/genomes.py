@@ -59,63 +59,16 @@ def inspect(
     lineages = read_taxonomy(as_paths(taxonomy), [row.organism for row in rows], level_list(levels), found.stored)
     table: list[list[object]] = [[*Counts._fields, *lineages.classes]]
     table += [[*row, *(classes.get(row.organism) for classes in lineages.classes.values())] for row in rows]
-    _utf8_stdout()
+    utf8_stdout()
     csv.writer(sys.stdout, "excel-tab", lineterminator="\n").writerows(map(safe_cell, row) for row in table)
-    _tell(found.notes + notes + lineages.notes)
+    tell(found.notes + notes + lineages.notes)
 
 
-@app.command()
-def place(
-    inputs: Inputs,
-    against: Annotated[
-        list[str] | None,
-        typer.Option(metavar="INPUT", help="The reference, of any kind that INPUT can be. [default: kegg]"),
-    ] = None,
-    taxonomy: Taxonomies = None,
-    kegg_map: Map = None,
-    levels: Levels = None,
-    skip_empty: SkipEmpty = False,
-    gene_separator: GeneSeparator = None,
-    method: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Any of `hypertaxa methods`. [default: histogram-cosine]")
-    ] = None,
-    neighbours: Annotated[int, typer.Option(min=1, help="How many to list for each genome.")] = 5,
-    min_support: Annotated[
-        float | None, typer.Option(min=0, max=1, help="Predict no class with less support. [default: 0.8]")
-    ] = None,
-    seed: Annotated[int, typer.Option(min=0, help="For the sample that calibrates support.")] = 0,
-) -> None:
-    """Find each genome's nearest reference organisms, and predict its lineage: TSV. --taxonomy is the reference's."""
-    from hypertaxa import placement
-    from hypertaxa.methods import find_method
-    from hypertaxa.spreadsheet import tsv
-    from storage.sources import load_pair
-
-    chosen = find_method(method or placement.DEFAULT_METHOD)
-    queries, reference = load_pair(
-        inputs,
-        against or ["kegg"],
-        taxonomy=taxonomy or (),
-        kegg_map=kegg_map,
-        levels=levels,
-        skip_empty=skip_empty,
-        gene_separator=gene_separator,
-    )
-    least = placement.LEAST_SUPPORT if min_support is None else min_support
-    table = placement.place(queries, reference, method=chosen, neighbours=neighbours, min_support=least, seed=seed)
-    _utf8_stdout()
-    sys.stdout.write(tsv(table))
-    notes = [*queries.origin.notes, *(f"The reference: {note}" for note in reference.origin.notes)]
-    if reference.taxonomy.empty:
-        notes.append("The reference has no taxonomy, so no lineage is predicted. Give one with --taxonomy.")
-    _tell(notes)
-
-
-def _utf8_stdout() -> None:
+def utf8_stdout() -> None:
     sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")  # type: ignore[union-attr]
 
 
-def _tell(notes: list[str]) -> None:
+def tell(notes: list[str]) -> None:
     sys.stdout.flush()
     for note in notes:
         print(note, file=sys.stderr)
