@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
 from hypertaxa.errors import InputError, listed
+from storage import atomic
 from storage.snapshots import catalogue
 from storage.store import Store, key_of
 from storage.study import matrices, output
@@ -79,10 +81,8 @@ class Publications:
         return expired
 
     def _link(self, study: str) -> None:
-        partial = Path(self.store.root, f".{LATEST_LINK}.partial")
-        partial.unlink(missing_ok=True)
-        partial.symlink_to(study)
-        partial.replace(partial.with_name(LATEST_LINK))
+        with suppress(OSError):  # exFAT and SMB have no links. `latest.json` says the same.
+            atomic.write_link(Path(self.store.root, LATEST_LINK), study)
 
     def _entries(self) -> list[Entry]:
         index = self.store.read_json(INDEX)

@@ -10,7 +10,7 @@ from datetime import UTC, date, datetime
 from pathlib import Path
 
 from hypertaxa.errors import HypertaxaError
-from storage import workspace
+from storage import atomic, workspace
 
 FORMAT_VERSION = 1
 
@@ -51,7 +51,7 @@ class SavedReplies:
         if today() != self.day:
             raise NewDay("Midnight (UTC) has passed, and replies from two days are never joined.")
         try:
-            with workspace.replacing(self._file(path)) as partial:
+            with atomic.replacing(self._file(path)) as partial:
                 partial.write_bytes(gzip.compress(text.encode(), compresslevel=1))
         except OSError as error:
             raise HypertaxaError(f"Cannot write to {self._folder}: {error.strerror}. Make room, and resume.") from error

@@ -1,77 +1,41 @@
 """Bytes, arrays and tables under one fsspec URL: all that the driver and the workers share."""
 
-import errno
 import hashlib
 import io
 import json
 import os
 import re
-import secrets
 import zipfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from functools import cached_property, partial, wraps
+from functools import cached_property, partial
+from http import HTTPStatus
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, TypeVar
 
 import fsspec
 import numpy as np
 import pandas as pd
 from fsspec.implementations.local import LocalFileSystem
-from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_exponential
 
 from hypertaxa.cohort import Arrays
-from hypertaxa.errors import HypertaxaError, InputError
+from hypertaxa.errors import InputError
+from storage import atomic
+from storage.outages import StoreError, http_status, with_retries
 
-PATIENCE_SECONDS = 120
+__all__ = ["Store", "StoreError", "key_of"]
 
-_FULL = {errno.ENOSPC, errno.EDQUOT, errno.EFBIG}
-_LASTING = _FULL | {errno.EROFS, errno.ENOTDIR, errno.EISDIR, errno.ENAMETOOLONG}
-_P = ParamSpec("_P")
+# Many S3 stores refuse the checksum headers that Amazon's client sends by default. Our files carry their own.
+_S3_DEFAULTS = {
+    "AWS_REQUEST_CHECKSUM_CALCULATION": "when_required",
+    "AWS_RESPONSE_CHECKSUM_VALIDATION": "when_required",
+}
 _R = TypeVar("_R")
-
-
-class StoreError(HypertaxaError):
-    """The store cannot be read or written."""
 
 
 def key_of(*parts: Any) -> str:
     """The name of a result, from everything that it depends on."""
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:20]
-
-
-def _is_io_fault(error: BaseException) -> bool:
-    # s3fs lets some of its clients' errors through as they are.
-    return isinstance(error, OSError) or type(error).__module__.startswith(("botocore", "aiobotocore", "aiohttp"))
-
-
-def _may_pass(error: BaseException) -> bool:
-    lasting = isinstance(error, PermissionError | FileNotFoundError) or getattr(error, "errno", None) in _LASTING
-    return _is_io_fault(error) and not lasting and "Credentials" not in type(error).__name__
-
-
-def patient(operation: Callable[_P, _R]) -> Callable[_P, _R]:
-    """Repeat a method of anything with a `url` through an outage, and turn a lasting fault into one clear error."""
-
-    @wraps(operation)
-    def attempt(*args: _P.args, **kwargs: _P.kwargs) -> _R:
-        retrying = Retrying(
-            retry=retry_if_exception(_may_pass),
-            wait=wait_exponential(0.25, max=10),
-            stop=stop_after_delay(PATIENCE_SECONDS),
-            reraise=True,
-        )
-        try:
-            return retrying(operation, *args, **kwargs)
-        except Exception as error:
-            if not _is_io_fault(error):
-                raise
-            url, resume = vars(args[0])["url"], "run the same command again: finished work is kept."
-            if getattr(error, "errno", None) in _FULL:
-                raise StoreError(f"The disk that holds {url} is full. Free some space, and {resume}") from None
-            raise StoreError(f"Cannot use {url}: {error}. Mend that, and {resume}") from None
-
-    return attempt
 
 
 class Store:
@@ -81,12 +45,17 @@ class Store:
         self.url = str(url)
         if re.search(r"://([^/]*@|.*\?)", self.url):
             raise InputError("The output URL holds credentials or a query. Give them in the environment instead.")
+        _refuse_chain(self.url)
         try:
             fs, self.root = fsspec.url_to_fs(self.url)
         except (ImportError, ValueError) as error:
             raise InputError(f"Cannot use {self.url} as the output: {error}") from None
+        _refuse_chain(self.root)  # It now includes the working folder.
         self.is_local = isinstance(fs, LocalFileSystem)
         self.url = self.root if self.is_local else self.url.rstrip("/")
+        if "s3" in fs.protocol:
+            for name, value in _S3_DEFAULTS.items():  # In the environment, since Zarr makes a client of its own.
+                os.environ.setdefault(name, value)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Store, (self.url,)
@@ -99,31 +68,40 @@ class Store:
         """The full path or URL."""
         return f"{self.url}/{path}"
 
-    @patient
+    @with_retries
     def read(self, path: str) -> bytes | None:
         try:
             return self.fs.cat_file(self._at(path))
         except FileNotFoundError:
             return None
 
-    @patient
+    @with_retries
     def write(self, path: str, data: bytes) -> None:
         if self.is_local:
-            self._write_local(path, data, os.replace)
+            with atomic.replacing(self._local_target(path), durable=False) as temporary:
+                temporary.write_bytes(data)
         else:
             self.fs.pipe_file(self._at(path), data)
 
-    @patient
+    @with_retries
     def write_if_absent(self, path: str, data: bytes) -> bool:
-        """Of several writers with different data, exactly one gets True."""
-        with suppress(FileExistsError):
+        """Of several writers with different data, exactly one gets True.
+
+        In a folder, a reader may find the file empty for an instant. Only a hard link would prevent that, and exFAT
+        and SMB have none.
+        """
+        try:
             if self.is_local:
-                self._write_local(path, data, os.link)
+                with self._local_target(path).open("xb") as file:
+                    file.write(data)
             else:
                 self.fs.pipe_file(self._at(path), data, mode="create")
+        except OSError as error:
+            if not isinstance(error, FileExistsError) and http_status(error) != HTTPStatus.PRECONDITION_FAILED:
+                raise
         return self.read(path) == data  # An attempt whose reply was lost may have succeeded.
 
-    @patient
+    @with_retries
     def size(self, path: str) -> int | None:
         try:
             return self.fs.info(self._at(path))["size"]
@@ -133,7 +111,7 @@ class Store:
     def exists(self, path: str) -> bool:
         return self.size(path) is not None
 
-    @patient
+    @with_retries
     def children(self, path: str = "") -> list[str]:
         try:
             found = self.fs.ls(self._at(path), detail=False)
@@ -141,15 +119,33 @@ class Store:
             return []
         return sorted({name.rstrip("/").rpartition("/")[2] for name in found if name.rstrip("/") != self._at(path)})
 
-    @patient
+    @with_retries
     def remove(self, path: str) -> None:
         """Remove a file or a whole folder, if it is there."""
         with suppress(FileNotFoundError):
             if self.is_local:
                 self.fs.rm(self._at(path), recursive=True)
-            elif found := self.fs.find(self._at(path)):  # `rm` would read a * in the path as a pattern.
-                for name in found:
+            else:
+                for name in self._files(path):  # `rm` would read a * in the path as a pattern.
                     self.fs.rm_file(name)
+
+    def move(self, source: str, target: str) -> None:
+        """Replace `target` by the file or folder `source`, which must exist.
+
+        In a folder this is a rename. An object store copies, and then deletes. A folder's topmost files arrive last and
+        leave first, so a marker among them never stands beside a part of the rest.
+        """
+        if self.is_local:
+            self._rename(source, target)
+            return
+        names = self._files(source)
+        if not names:
+            raise StoreError(f"{self.locate(source)} was lost during the run. Run the same command again.")
+        if names != [self._at(source)]:  # A single file is replaced in one step.
+            self.remove(target)
+        for name in reversed(names):
+            self._copy(name, self._at(target) + name.removeprefix(self._at(source)))
+        self.remove(source)
 
     def read_json(self, path: str) -> Any:
         try:
@@ -176,22 +172,38 @@ class Store:
     def _at(self, path: str) -> str:
         return f"{self.root}/{path}".rstrip("/")
 
-    def _write_local(self, path: str, data: bytes, publish: Callable[[Path, Path], None]) -> None:
+    def _local_target(self, path: str) -> Path:
         target = Path(self._at(path))
         target.parent.mkdir(parents=True, exist_ok=True)
-        temporary = target.with_name(f".{secrets.token_hex(8)}.partial")
-        try:
-            temporary.write_bytes(data)
-            publish(temporary, target)
-        finally:
-            temporary.unlink(missing_ok=True)
+        return target
+
+    @with_retries
+    def _files(self, path: str) -> list[str]:
+        """The full names of the files at or under `path`, the topmost first."""
+        return sorted(self.fs.find(self._at(path)), key=lambda name: name.count("/"))
+
+    @with_retries
+    def _copy(self, source: str, target: str) -> None:
+        self.fs.cp_file(source, target)
+
+    @with_retries
+    def _rename(self, source: str, target: str) -> None:
+        old = Path(self._at(source))
+        new = self._local_target(target)
+        displaced = atomic.temporary_beside(new)
+        if old.is_dir() and new.exists():  # No rename replaces a folder.
+            new.rename(displaced)
+        old.replace(new)
+        if displaced.exists():
+            self.fs.rm(str(displaced), recursive=True)
 
     def _zip(self, path: str, members: Mapping[str, _R], suffix: str, dump: Callable[[io.BytesIO, _R], None]) -> None:
         buffer = io.BytesIO()
         with zipfile.ZipFile(buffer, "w") as archive:
             archive.comment = b"%d" % len(members)  # Each member has a checksum, and the list of members has none.
             for name, value in members.items():
-                dump(member := io.BytesIO(), value)
+                member = io.BytesIO()
+                dump(member, value)
                 archive.writestr(name + suffix, member.getbuffer())
         self.write(path, buffer.getvalue())
 
@@ -205,3 +217,9 @@ class Store:
         if archive.comment != b"%d" % len(members):
             return None
         return {name: parse(io.BytesIO(member)) for name, member in members.items()}
+
+
+def _refuse_chain(url: str) -> None:
+    """fsspec and Zarr read `study::v2` as a chain of file systems, and would write to `study`."""
+    if "::" in url:
+        raise InputError(f"{url} has '::' in its name, which cannot be used for results. Choose a name without it.")

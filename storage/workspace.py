@@ -3,9 +3,6 @@
 from __future__ import annotations
 
 import os
-import secrets
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -44,23 +41,3 @@ def is_locked(name: str) -> bool:
             return False
     except Timeout:
         return True
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a temporary path that becomes `path` at once, and only if the block succeeds."""
-    partial = path.with_name(f".{secrets.token_hex(8)}.partial")
-    try:
-        yield partial
-        with partial.open("rb") as file:
-            os.fsync(file.fileno())
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def write_text(path: Path, text: str, mode: int = 0o666) -> None:
-    """Replace a file, so that readers see either all of the old text or all of the new."""
-    with replacing(path) as partial:
-        partial.touch(mode)
-        partial.write_text(text, encoding="utf-8")

@@ -20,7 +20,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from hypertaxa.errors import HypertaxaError, InputError
-from storage import workspace
+from storage import atomic, workspace
 
 LOOPBACK = "127.0.0.1"
 SERVE_LOCK = "serve"
@@ -72,7 +72,7 @@ def password_file() -> Path:
     path = state_folder() / "password"
     with workspace.lock("password"):
         if not path.exists():
-            workspace.write_text(path, f"admin:{secrets.token_urlsafe(24)}\n", mode=0o600)
+            atomic.write_text(path, f"admin:{secrets.token_urlsafe(24)}\n", mode=0o600)
     return path
 
 
@@ -169,7 +169,7 @@ def _private_server(ui_port: int | None) -> Iterator[str]:
             )
         stack.callback(_stop, process)
         if ui_port is not None:
-            workspace.write_text(state_folder() / "url", origin)
+            atomic.write_text(state_folder() / "url", origin)
             stack.callback((state_folder() / "url").unlink, missing_ok=True)
         yield f"{origin}/api"
 

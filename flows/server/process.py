@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 
-from storage import workspace
+from storage import atomic, workspace
 
 GRACE_SECONDS = 3
 
@@ -41,7 +41,7 @@ async def migrate() -> None:
                 unfinished.unlink(missing_ok=True)
         if not stamp.exists() or stamp.read_text() != prefect.__version__:
             await provide_database_interface().create_db()
-            workspace.write_text(stamp, prefect.__version__)
+            atomic.write_text(stamp, prefect.__version__)
 
 
 async def serve(listener: socket.socket, with_ui: bool) -> None:

@@ -17,7 +17,7 @@ import pandas as pd
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import HypertaxaError, InputError
 from hypertaxa.kegg.content import Content
-from storage import workspace
+from storage import atomic, workspace
 from storage.snapshots import catalogue
 from storage.snapshots import tables as snapshot_tables
 from storage.snapshots.file import DUCKDB_CONFIG, FORMAT_VERSION, opened, provenance
@@ -101,7 +101,7 @@ def _store(digest: str, tables: Tables, details: Mapping[str, str]) -> str:
     tables = tables | {"provenance": snapshot_tables.provenance_table(facts | dict(details))}
     path = workspace.folder(catalogue.FOLDER) / catalogue.path(snapshot).name
     try:
-        with workspace.replacing(path) as partial:
+        with atomic.replacing(path) as partial:
             _write(partial, tables)
     except (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException, OSError) as error:
         raise HypertaxaError(f"Cannot write {path}: {error}. Is the disk of HYPERTAXA_HOME full?") from error

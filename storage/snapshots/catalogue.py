@@ -13,7 +13,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from hypertaxa.errors import InputError, listed
-from storage import workspace
+from storage import atomic, workspace
 
 FOLDER = "snapshots"
 FORMAT_VERSION = 1
@@ -140,7 +140,7 @@ def _folder() -> Path:
 
 
 def _write(file: Path, record: dict) -> None:
-    workspace.write_text(file, json.dumps({"format_version": FORMAT_VERSION} | record) + "\n")
+    atomic.write_text(file, json.dumps({"format_version": FORMAT_VERSION} | record) + "\n")
 
 
 def _read(file: Path) -> dict:

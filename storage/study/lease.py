@@ -29,17 +29,25 @@ class BusyError(HypertaxaError):
 
 class Lease:
     def __init__(self, store: Store, announce: Callable[[str], None]) -> None:
-        self._store, self._released = store, threading.Event()
+        self._store = store
+        self._released = threading.Event()
         self._holder = {"host": platform.node(), "pid": os.getpid(), "since": psutil.Process().create_time()}
         last = self._highest()
-        if last:
-            self._await_abandonment(last, announce)
+        previous = f"{FOLDER}/{last}"
+        seen = store.read_json(previous)
+        if seen:
+            self._await_abandonment(previous, seen, announce)
         self._number = last + 1
         self.path = f"{FOLDER}/{self._number}"
-        if not store.write_if_absent(self.path, json.dumps(self._holder | {"beat": time.time()}).encode()):
+        if not store.write_if_absent(self.path, json.dumps(self._record()).encode()):
             raise self._busy(store.read_json(self.path))
         self.confirm()
-        store.remove(f"{FOLDER}/{last}")
+        # A lease that looked released may have been in the instant between being created and being written.
+        rival = store.read_json(previous)
+        if rival and not seen:
+            store.remove(self.path)
+            raise self._busy(rival)
+        store.remove(previous)
         self._heart = threading.Thread(target=self._beat, daemon=True)
         self._heart.start()
 
@@ -57,15 +65,15 @@ class Lease:
     def _beat(self) -> None:
         while not self._released.wait(HEARTBEAT_SECONDS):
             with suppress(StoreError):
-                self._store.write_json(self.path, self._holder | {"beat": time.time()})
+                self._store.write_json(self.path, self._record())
+
+    def _record(self) -> dict[str, Any]:
+        return self._holder | {"beat": time.time()}
 
     def _highest(self) -> int:
         return max((int(name) for name in self._store.children(FOLDER) if name.isdecimal()), default=0)
 
-    def _await_abandonment(self, number: int, announce: Callable[[str], None]) -> None:
-        seen = self._store.read_json(f"{FOLDER}/{number}")
-        if not seen:
-            return
+    def _await_abandonment(self, path: str, seen: dict[str, Any], announce: Callable[[str], None]) -> None:
         if seen["host"] == self._holder["host"]:
             if _is_running(seen["pid"], seen["since"]):
                 raise self._busy(seen)
@@ -74,7 +82,7 @@ class Lease:
         deadline = time.monotonic() + SILENCE_SECONDS
         while time.monotonic() < deadline:
             time.sleep(HEARTBEAT_SECONDS / 3)
-            if (now := self._store.read_json(f"{FOLDER}/{number}")) != seen:
+            if (now := self._store.read_json(path)) != seen:
                 if now:
                     raise self._busy(now)
                 return

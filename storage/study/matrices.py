@@ -12,7 +12,8 @@ from zarr.codecs import Crc32cCodec
 
 from hypertaxa.errors import InputError, listed
 from hypertaxa.methods.method import Tile
-from storage.store import Store, StoreError, patient
+from storage.outages import with_retries
+from storage.store import Store, StoreError
 
 FORMAT_VERSION = 1
 FOLDER = "distances"
@@ -58,7 +59,7 @@ class StoredMatrix:
     def mark_incomplete(self) -> None:
         self.store.remove(f"{self.path}/zarr.json")
 
-    @patient
+    @with_retries
     def start(self, organisms: int, tile_size: int, attributes: Mapping[str, Any]) -> None:
         """Replace whatever is there by an array of NaN."""
         self.remove()
@@ -73,7 +74,7 @@ class StoredMatrix:
             attributes={"format_version": FORMAT_VERSION, **attributes},
         )
 
-    @patient
+    @with_retries
     def write_tile(self, rows: slice, columns: slice, tile: Tile) -> None:
         self._array[rows, columns] = tile
         if rows != columns:
@@ -93,7 +94,7 @@ class StoredMatrix:
         except DamagedChunkError:
             return False
 
-    @patient
+    @with_retries
     def finish(self, organisms: Sequence[str]) -> None:
         if self.is_labelled():
             return
@@ -114,7 +115,7 @@ class StoredMatrix:
         warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
         zarr.consolidate_metadata(self.url)
 
-    @patient
+    @with_retries
     def organisms(self, axis: str = _AXES[0]) -> list[str]:
         try:
             organisms = np.asarray(zarr.open_array(f"{self.url}/{axis}", mode="r")[:]).tolist()
@@ -124,7 +125,7 @@ class StoredMatrix:
             raise self._damage()
         return organisms
 
-    @patient
+    @with_retries
     def __getitem__(self, selection: Any, /) -> NDArray[np.float32]:
         try:
             block = np.asarray(self._array[selection])
@@ -135,7 +136,7 @@ class StoredMatrix:
         return block
 
     @cached_property
-    @patient
+    @with_retries
     def _array(self) -> Any:
         return zarr.open_array(f"{self.url}/distance", mode="r+").with_config({"write_empty_chunks": True})
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from hypertaxa.errors import InputError
-from storage.store import Store
+from storage.store import Store, StoreError
 from storage.study import lease, output
 from storage.study.lease import BusyError, Lease
 
@@ -35,12 +35,58 @@ def test_tables_keep_their_index_and_missing_values(store):
     pd.testing.assert_frame_equal(store.load_tables("t.zip")["table"], table)
 
 
-def test_a_path_is_never_read_as_a_pattern(store, tmp_path):
-    neighbour = Store(tmp_path / "a study")
+@pytest.fixture(params=["folder", "object store"])
+def root(request, tmp_path):
+    return str(tmp_path) if request.param == "folder" else f"memory://{tmp_path.name}"
+
+
+def test_a_path_is_never_read_as_a_pattern(root):
+    store = Store(f"{root}/study*")
+    neighbour = Store(f"{root}/study2")  # Which that name, as a pattern, matches.
     for each in store, neighbour:
         each.write("folder/file", b"kept")
-    store.remove("folder")
-    assert (store.children(), neighbour.read("folder/file")) == ([], b"kept")
+    store.move("folder", "moved")
+    store.remove("moved")
+    assert store.read("moved/file") is None
+    assert neighbour.children() == ["folder"]
+    assert neighbour.read("folder/file") == b"kept"
+
+
+def test_a_move_replaces_its_target_whole(root):
+    store = Store(root)
+    for path in "new/a", "new/deep/b", "newer", "old/stale", "old/a":
+        store.write(path, path.encode())
+    store.move("new", "old")
+    assert store.children("old") == ["a", "deep"]
+    store.move("newer", "old/a")
+    assert store.children() == ["old"]
+    assert [store.read("old/a"), store.read("old/deep/b")] == [b"newer", b"new/deep/b"]
+    with pytest.raises(StoreError):
+        store.move("absent", "old")
+    assert store.children("old") == ["a", "deep"]
+
+
+def test_a_name_that_fsspec_would_cut_short_is_refused(tmp_path, monkeypatch):
+    with pytest.raises(InputError, match="'::'"):
+        Store("study::v2")
+    (tmp_path / "a::b").mkdir()
+    monkeypatch.chdir(tmp_path / "a::b")
+    with pytest.raises(InputError, match="'::'"):
+        Store("results")
+
+
+def test_a_lease_that_is_being_written_is_not_taken_over(store, monkeypatch):
+    store.write("work/leases/1", b"")
+    create = store.write_if_absent
+
+    def create_after_the_rival_writes(path, data):
+        store.write_json("work/leases/1", {"host": "elsewhere", "pid": 1})
+        return create(path, data)
+
+    monkeypatch.setattr(store, "write_if_absent", create_after_the_rival_writes)
+    with pytest.raises(BusyError, match="on elsewhere"):
+        Lease(store, print)
+    assert store.children("work/leases") == ["1"]
 
 
 def test_one_of_many_conditional_writers_wins(store):
