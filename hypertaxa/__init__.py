@@ -8,10 +8,11 @@ if TYPE_CHECKING:
     from hypertaxa.errors import InputError
     from hypertaxa.evaluation import evaluate
     from hypertaxa.methods import distances, embed, fit
+    from hypertaxa.methods.genes.prediction import predict_missing
     from hypertaxa.placement import place
     from hypertaxa.readers import read
 
-__all__ = ["Cohort", "InputError", "distances", "embed", "evaluate", "fit", "place", "read"]
+__all__ = ["Cohort", "InputError", "distances", "embed", "evaluate", "fit", "place", "predict_missing", "read"]
 __version__ = "0.1.0"
 
 _HOMES = {
@@ -22,6 +23,7 @@ _HOMES = {
     "evaluate": "evaluation",
     "fit": "methods",
     "place": "placement",
+    "predict_missing": "methods.genes.prediction",
     "read": "readers",
 }
 

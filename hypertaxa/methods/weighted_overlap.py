@@ -8,7 +8,9 @@ reactions do, are one piece of evidence between them. docs/hypertaxa-method.md g
 import hashlib
 import json
 import math
+from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numba import njit
@@ -30,7 +32,18 @@ _STEP = 2.0**-16
 
 def _fit(cohort: Cohort, parameters: Parameters, training: Training) -> Arrays:
     """`scales` are the square roots of the weights of `hyperedges`, and `unseen` is that of any other."""
-    landmarks = cohort.membership[_landmark_rows(cohort.membership)]
+    landmarks = cohort.membership[landmark_rows(cohort.membership)]
+    seen, scales, unseen = learn_scales(landmarks)
+    return {"hyperedges": packed([cohort.hyperedges[column] for column in seen]), "scales": scales, "unseen": unseen}
+
+
+def packed(names: Sequence[Any]) -> NDArray[np.uint8]:
+    """Names as a plain array, for a state."""
+    return np.frombuffer(json.dumps(names).encode(), np.uint8)
+
+
+def learn_scales(landmarks: csr_array) -> tuple[NDArray[np.intp], NDArray[np.float32], NDArray[np.float32]]:
+    """The columns that the tree's organisms have, the square roots of their weights, and that of any other column."""
     changes = _changes(landmarks)
     while np.square(np.diff(changes.indptr), dtype=float).sum() > _MOST_PAIRS and landmarks.shape[0] > 2:
         landmarks = landmarks[: (landmarks.shape[0] + 1) // 2]
@@ -40,14 +53,10 @@ def _fit(cohort: Cohort, parameters: Parameters, training: Training) -> Arrays:
     seen = np.flatnonzero(holders)
     scales = np.sqrt(_weights(changes[:, seen]))
     unseen = np.median(scales[holders[seen] == holders[seen].min()])
-    return {
-        "hyperedges": np.frombuffer(json.dumps([cohort.hyperedges[column] for column in seen]).encode(), np.uint8),
-        "scales": _on_grid(scales),
-        "unseen": _on_grid(np.array([unseen])),
-    }
+    return seen, on_grid(scales), on_grid(np.array([unseen]))
 
 
-def _landmark_rows(membership: csr_array) -> list[int]:
+def landmark_rows(membership: csr_array) -> list[int]:
     """Distinct organisms, in the order of a hash of their hyperedges: a fair sample that owes nothing to ids."""
     held = np.zeros(membership.shape[1], bool)
     held[membership.indices] = True
@@ -123,7 +132,7 @@ def _redundancies(by_branch: tuple[NDArray, ...], by_hyperedge: tuple[NDArray, .
     return redundancies
 
 
-def _on_grid(scales: NDArray[np.float64]) -> NDArray[np.float32]:
+def on_grid(scales: NDArray[np.float64]) -> NDArray[np.float32]:
     return (np.ceil(scales / _STEP) * _STEP).astype(np.float32)
 
 
@@ -140,6 +149,10 @@ def _by_hyperedge(features: csr_array, organisms: Cohort) -> Embedding:
 
 
 def _distances(a: csr_array, b: csr_array) -> Tile:
+    return forgiving_overlap(a, b)
+
+
+def forgiving_overlap(a: csr_array, b: csr_array) -> Tile:
     left = a.astype(np.float64)
     right = left if b is a else b.astype(np.float64)
     return _forgiving(sparse_gram(left, right), left.power(2).sum(axis=1), right.power(2).sum(axis=1))
