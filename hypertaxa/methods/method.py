@@ -1,7 +1,8 @@
 """What a method is. One definition serves the library, the Dask tiles and placement."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -10,6 +11,8 @@ from pydantic import BaseModel, ConfigDict
 from scipy.sparse import csr_array
 
 from hypertaxa.cohort import Arrays, Cohort
+from hypertaxa.errors import InputError, listed
+from hypertaxa.methods.fingerprint import fingerprint
 
 Features: TypeAlias = NDArray[Any] | csr_array  # A row per organism.
 Embedding: TypeAlias = tuple[Features, Sequence[str]]  # With a name for each column.
@@ -71,6 +74,18 @@ class Representation:
     def applies_to(self, cohort: Cohort) -> bool:
         return cohort.has_kos if self.reads == "kos" else cohort.has_hyperedges
 
+    @cached_property
+    def identity(self) -> str:
+        """What stands for it in a key, beside its version. The same in any process."""
+        namesakes = (method.representation for method in _built_in() if method.representation.name == self.name)
+        if any(other is self or other._fingerprint() == self._fingerprint() for other in namesakes):
+            return self.name
+        return f"{self.name}#{self._fingerprint()}"
+
+    def _fingerprint(self) -> str:
+        settings = self.parameters.model_json_schema()
+        return fingerprint([self.features, self.fit, self.embedding, settings, self.reads])
+
 
 @dataclass(frozen=True)
 class Method:
@@ -87,7 +102,36 @@ class Method:
     has_embedding: bool = True
     version: int = 1
 
-    @property
-    def identity(self) -> tuple[Any, ...]:
-        """The same for methods that give the same matrix, in any process."""
-        return self.representation.name, self.distances.__name__, self.version
+    @cached_property
+    def identity(self) -> tuple[str, str, int]:
+        """With the representation's version, the same for methods that give the same matrix, in any process."""
+        features = self.representation.identity
+        code = fingerprint(self.distances)
+        for other in _built_in():
+            if other.representation.name == features and fingerprint(other.distances) == code:
+                return features, getattr(other.distances, "__name__", other.name), self.version
+        return features, code, self.version
+
+    def input_from(self, cohort: Cohort) -> Cohort:
+        """The cohort as `fit` and `features` must get it. Raises InputError if an organism lacks what they read."""
+        if self.representation.reads == "kos":
+            cohort = cohort.on_covered_kos()
+            what = "KO"
+            counts = cohort.ko_counts
+            remedy = "Read gene annotations, or choose a method on hyperedges, such as hypertaxa."
+        else:
+            what = "hyperedge"
+            counts = cohort.hyperedge_counts
+            remedy = "Read it with KEGG's map, or choose a method on KOs, such as hypertaxa-ko."
+        if len(cohort) and not counts.any():
+            raise InputError(f"{self.name} compares {what}s, and the cohort has none. {remedy}")
+        if empty := [cohort.organisms[row] for row in np.flatnonzero(counts == 0)]:
+            raise InputError(f"These organisms have no {what}, and so no {self.name} distance: {listed(empty)}.")
+        return cohort
+
+
+def _built_in() -> Iterable[Method]:
+    """These are known by name and version, so that their stored results outlive a mere rewording of their code."""
+    from hypertaxa.methods.registry import BUILT_IN  # It imports this module.
+
+    return BUILT_IN.values()
