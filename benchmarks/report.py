@@ -20,12 +20,12 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from hypertaxa import read
 from hypertaxa.analysis import umap
 from hypertaxa.cohort import Cohort
 from hypertaxa.evaluation import assess
 from hypertaxa.evaluation.levels import min_class_sizes
 from hypertaxa.methods import METHODS, distances
-from hypertaxa.readers import read
 from hypertaxa.report import OUTPUTS, Study, featured_methods, survey, views
 from hypertaxa.simulate import simulate
 from storage.study.database import database_bytes

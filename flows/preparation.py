@@ -9,6 +9,7 @@ from flows.options import StudyOptions
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError
 from hypertaxa.evaluation.levels import min_class_sizes
+from hypertaxa.readers.options import ReadOptions
 from hypertaxa.simulate import simulate
 from storage import sources
 from storage.store import Store, key_of
@@ -45,7 +46,9 @@ def prepared(options: StudyOptions, announce: Callable[[str], None]) -> Iterator
             cohort = _read(options)
             plan = _plan(options, cohort, store)
             capacity.check_disk(plan, cohort.membership.nnz)
-            hashes = sources.input_hashes(options.inputs, taxonomy=options.taxonomy, kegg_map=options.kegg_map)
+            hashes = sources.input_hashes(
+                options.inputs, ReadOptions(taxonomy=options.taxonomy, kegg_map=options.kegg_map)
+            )
         cluster = Cluster(connecting.result(), is_private=not options.scheduler)
         cluster.await_a_worker(announce)
         if not options.distances_only:
@@ -63,13 +66,15 @@ def prepared(options: StudyOptions, announce: Callable[[str], None]) -> Iterator
 def _read(options: StudyOptions) -> Cohort:
     if options.simulated:
         return simulate(options.simulated, options.seed)
-    cohort = sources.load_cohort(
+    cohort = sources.read_inputs(
         options.inputs,
-        taxonomy=options.taxonomy,
-        kegg_map=options.kegg_map,
-        levels=options.levels,
-        skip_empty=options.skip_empty,
-        gene_separator=options.gene_separator,
+        ReadOptions(
+            taxonomy=options.taxonomy,
+            kegg_map=options.kegg_map,
+            levels=options.levels,
+            skip_empty=options.skip_empty,
+            gene_separator=options.gene_separator,
+        ),
     )
     if len(cohort) < 2:
         raise InputError(

@@ -10,21 +10,21 @@ if TYPE_CHECKING:
     from hypertaxa.methods import distances, embed, fit
     from hypertaxa.methods.genes.prediction import predict_missing
     from hypertaxa.placement import place
-    from hypertaxa.readers import read
+    from storage.sources import read
 
 __all__ = ["Cohort", "InputError", "distances", "embed", "evaluate", "fit", "place", "predict_missing", "read"]
 __version__ = "0.1.0"
 
 _HOMES = {
-    "Cohort": "cohort",
-    "InputError": "errors",
-    "distances": "methods",
-    "embed": "methods",
-    "evaluate": "evaluation",
-    "fit": "methods",
-    "place": "placement",
-    "predict_missing": "methods.genes.prediction",
-    "read": "readers",
+    "Cohort": "hypertaxa.cohort",
+    "InputError": "hypertaxa.errors",
+    "distances": "hypertaxa.methods",
+    "embed": "hypertaxa.methods",
+    "evaluate": "hypertaxa.evaluation",
+    "fit": "hypertaxa.methods",
+    "place": "hypertaxa.placement",
+    "predict_missing": "hypertaxa.methods.genes.prediction",
+    "read": "storage.sources",
 }
 
 
@@ -32,4 +32,4 @@ def __getattr__(name: str) -> Any:
     # Imported on first use, so that `hypertaxa --help` does not wait for pandas and numba.
     if name not in _HOMES:
         raise AttributeError(f"module 'hypertaxa' has no attribute {name!r}")
-    return getattr(import_module(f"hypertaxa.{_HOMES[name]}"), name)
+    return getattr(import_module(_HOMES[name]), name)

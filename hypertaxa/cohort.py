@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
+from hypertaxa.errors import InputError, listed
 from hypertaxa.glossary import Glossary
 from hypertaxa.phylogeny import Phylogeny
 
@@ -119,24 +120,56 @@ class Cohort:
     def from_arrays(cls, arrays: Arrays) -> Cohort:
         """Invert `to_arrays`."""
         organisms, hyperedges = json.loads(arrays["ids"].tobytes())
-        membership = csr_array(
-            (np.ones(len(arrays["indices"]), bool), arrays["indices"], arrays["indptr"]),
-            shape=(len(organisms), len(hyperedges)),
-        )
-        return cls(tuple(organisms), tuple(map(tuple, hyperedges)), membership)
+        details: dict[str, Any] = {}
+        if "kos" in arrays:
+            kos, covered_kos = json.loads(arrays["kos"].tobytes())
+            details["kos"] = tuple(kos)
+            details["covered_kos"] = tuple(covered_kos)
+            details["ko_membership"] = _boolean_matrix(arrays["ko_indices"], arrays["ko_indptr"], len(kos))
+        if "completeness" in arrays:
+            details["metadata"] = pd.DataFrame({"completeness": arrays["completeness"]}, index=organisms)
+        membership = _boolean_matrix(arrays["indices"], arrays["indptr"], len(hyperedges))
+        return cls(tuple(organisms), tuple(map(tuple, hyperedges)), membership, **details)
 
     def to_arrays(self) -> Arrays:
-        """The hypergraphs alone, with no label: all that a method may see."""
+        """All that a method may see: the hypergraphs, and where they are known, the covered KOs and completeness."""
+        arrays = self.hypergraph_arrays()
+        if self.kos:
+            arrays |= self._ko_arrays()
+        if not np.isnan(self.completeness).all():
+            arrays["completeness"] = self.completeness
+        return arrays
+
+    def hypergraph_arrays(self) -> Arrays:
+        """The part of `to_arrays` that holds the hypergraphs. `from_arrays` takes it too."""
         return {
-            "ids": np.frombuffer(json.dumps([self.organisms, self.hyperedges]).encode(), np.uint8),
+            "ids": _json_array([self.organisms, self.hyperedges]),
             "indptr": self.membership.indptr.astype(np.int32, copy=False),
             "indices": self.membership.indices.astype(np.int32, copy=False),
         }
 
+    def _ko_arrays(self) -> Arrays:
+        covered = self.on_covered_kos()
+        return {
+            "kos": _json_array([covered.kos, covered.covered_kos]),
+            "ko_indptr": covered.ko_membership.indptr.astype(np.int32, copy=False),
+            "ko_indices": covered.ko_membership.indices.astype(np.int32, copy=False),
+        }
+
     @cached_property
     def digest(self) -> str:
-        """A hash of the hypergraphs. The taxonomy is no part of it."""
-        return hashlib.sha256(b"".join(array.tobytes() for array in self.to_arrays().values())).hexdigest()
+        """A hash of the organisms and their hypergraphs, and of nothing else."""
+        return _hash(self.hypergraph_arrays().values())
+
+    @cached_property
+    def ko_digest(self) -> str:
+        """A hash of the organisms and their covered KOs, and of nothing else."""
+        return _hash([_json_array(self.organisms), *self._ko_arrays().values()])
+
+    @cached_property
+    def completeness_digest(self) -> str:
+        """A hash of `completeness`."""
+        return _hash([np.nan_to_num(self.completeness, nan=-1.0)])
 
     @cached_property
     def compounds(self) -> tuple[str, ...]:
@@ -184,6 +217,26 @@ class Cohort:
         kept = np.flatnonzero(_positions(self.kos, self.covered_kos) >= 0)
         return replace(self, kos=tuple(self.kos[column] for column in kept), ko_membership=self.ko_membership[:, kept])
 
+    def select(self, ids: Iterable[str]) -> Cohort:
+        """The cohort of some organisms, without the hyperedges and KOs that none of them has."""
+        wanted = [ids] if isinstance(ids, str) else list(ids)
+        rows = _positions(wanted, self.organisms)
+        if unknown := [str(id) for id, row in zip(wanted, rows, strict=True) if row < 0]:
+            raise InputError(f"The cohort has no organism {listed(unknown)}. Its ids are {listed(self.organisms, 3)}.")
+        part = self.take(np.unique(rows))
+        held_hyperedges = np.flatnonzero(np.bincount(part.membership.indices))
+        held_kos = np.flatnonzero(np.bincount(part.ko_membership.indices))
+        chosen = set(wanted)
+        return replace(
+            part,
+            hyperedges=tuple(self.hyperedges[column] for column in held_hyperedges),
+            membership=part.membership[:, held_hyperedges],
+            kos=tuple(self.kos[column] for column in held_kos),
+            ko_membership=part.ko_membership[:, held_kos],
+            names={id: name for id, name in self.names.items() if id in chosen},
+            origin=replace(self.origin, marked=tuple(id for id in self.origin.marked if id in chosen)),
+        )
+
     def hyperedges_of(self, organism: str) -> list[Hyperedge]:
         row = self.taxonomy.index.get_loc(organism)
         start, stop = self.membership.indptr[row : row + 2]
@@ -205,15 +258,63 @@ class Cohort:
 
     def on_vocabulary(self, vocabulary: tuple[Hyperedge, ...]) -> Cohort:
         """The same organisms on a sorted vocabulary that holds this one."""
-        indices = _positions(self.hyperedges, vocabulary)[self.membership.indices]
-        arrays = self.membership.data, indices, self.membership.indptr
-        return replace(self, hyperedges=vocabulary, membership=csr_array(arrays, shape=(len(self), len(vocabulary))))
+        membership = _widened(self.membership, self.hyperedges, vocabulary)
+        return replace(self, hyperedges=vocabulary, membership=membership)
 
 
 def align(*cohorts: Cohort) -> list[Cohort]:
-    """Put cohorts on the union of their vocabularies, so that their features can be compared."""
-    vocabulary = _sorted_vocabulary(hyperedge for cohort in cohorts for hyperedge in cohort.hyperedges)
-    return [cohort.on_vocabulary(vocabulary) for cohort in cohorts]
+    """Put cohorts on the same hyperedges, KOs and covered KOs, so that their features can be compared."""
+    hyperedges = _sorted_vocabulary(hyperedge for cohort in cohorts for hyperedge in cohort.hyperedges)
+    kos = tuple(sorted({ko for cohort in cohorts for ko in cohort.kos}))
+    coverages = [set(cohort.covered_kos) for cohort in cohorts if cohort.covered_kos]
+    covered_kos = tuple(sorted(set.intersection(*coverages))) if coverages else ()
+    if coverages and not covered_kos:
+        raise InputError("These cohorts are known on different KOs, with none in common. Study each alone.")
+    return [
+        replace(
+            cohort,
+            hyperedges=hyperedges,
+            membership=_widened(cohort.membership, cohort.hyperedges, hyperedges),
+            kos=kos,
+            ko_membership=_widened(cohort.ko_membership, cohort.kos, kos),
+            covered_kos=covered_kos,
+        )
+        for cohort in cohorts
+    ]
+
+
+def join(*cohorts: Cohort) -> Cohort:
+    """One cohort of the hypergraphs and KOs of several that share no organism. Nothing else of theirs is kept."""
+    aligned = align(*cohorts)
+    organisms = [organism for cohort in cohorts for organism in cohort.organisms]
+    order = sorted(range(len(organisms)), key=organisms.__getitem__)
+    return Cohort(
+        tuple(sorted(organisms)),
+        aligned[0].hyperedges,
+        vstack([cohort.membership for cohort in aligned], format="csr")[order],
+        kos=aligned[0].kos,
+        ko_membership=vstack([cohort.ko_membership for cohort in aligned], format="csr")[order],
+        covered_kos=aligned[0].covered_kos,
+    )
+
+
+def _boolean_matrix(indices: NDArray[np.int32], indptr: NDArray[np.int32], width: int) -> csr_array:
+    return csr_array((np.ones(len(indices), bool), indices, indptr), shape=(len(indptr) - 1, width))
+
+
+def _widened(matrix: csr_array, columns: Sequence[Any], wider: Sequence[Any]) -> csr_array:
+    return _boolean_matrix(_positions(columns, wider)[matrix.indices], matrix.indptr, len(wider))
+
+
+def _json_array(value: Any) -> NDArray[np.uint8]:
+    return np.frombuffer(json.dumps(value).encode(), np.uint8)
+
+
+def _hash(arrays: Iterable[NDArray[Any]]) -> str:
+    digest = hashlib.sha256()
+    for array in arrays:
+        digest.update(np.ascontiguousarray(array))
+    return digest.hexdigest()
 
 
 def _sorted_vocabulary(hyperedges: Iterable[Hyperedge]) -> tuple[Hyperedge, ...]:

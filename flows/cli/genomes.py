@@ -1,38 +1,13 @@
 """Commands for a user's own genomes, and the options with which every command reads them."""
 
 import sys
-from typing import Annotated
 
 import typer
 
-app = typer.Typer()
+from flows.cli.reading import GeneSeparator, Inputs, Levels, Map, SkipEmpty, Taxonomies
+from hypertaxa.readers.options import ReadOptions
 
-Inputs = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="INPUT...",
-        help="Annotations, models or tables, as files or folders; or a stored cohort: kegg, kegg@SNAPSHOT.",
-    ),
-]
-Taxonomies = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--taxonomy", metavar="FILE", help="Level columns, a GTDB-Tk summary or lineage strings. Repeat it for several."
-    ),
-]
-Map = Annotated[
-    str | None,
-    typer.Option("--map", metavar="KGML", help="KEGG's map ko01100, for KO input. [default: the snapshot's]"),
-]
-Levels = Annotated[
-    str | None,
-    typer.Option(metavar="A,B", help="The ranks or other columns of the taxonomy to use as levels. [default: all]"),
-]
-SkipEmpty = Annotated[bool, typer.Option("--skip-empty", help="Leave out genomes that have no hyperedge.")]
-GeneSeparator = Annotated[
-    str | None,
-    typer.Option(metavar="TEXT", help="A file holds several genomes, named by what gene ids have before this text."),
-]
+app = typer.Typer()
 
 
 @app.command()
@@ -47,16 +22,17 @@ def inspect(
     """Show what the inputs hold: TSV, with a row for each organism."""
     import csv
 
-    from hypertaxa.readers import level_list
     from hypertaxa.readers.files import as_paths
     from hypertaxa.readers.inventory import Counts, take_inventory
     from hypertaxa.readers.taxonomy import read_taxonomy
     from hypertaxa.spreadsheet import safe_cell
     from storage.sources import gather
 
-    found = gather(inputs, taxonomy=taxonomy or (), kegg_map=kegg_map, gene_separator=gene_separator)
+    found = gather(inputs, ReadOptions(taxonomy=taxonomy, kegg_map=kegg_map, gene_separator=gene_separator))
     rows, notes = take_inventory(found.readings, found.stored, found.kegg_map, skip_empty=skip_empty)
-    lineages = read_taxonomy(as_paths(taxonomy), [row.organism for row in rows], level_list(levels), found.stored)
+    lineages = read_taxonomy(
+        as_paths(taxonomy), [row.organism for row in rows], ReadOptions(levels=levels).level_names, found.stored
+    )
     table: list[list[object]] = [[*Counts._fields, *lineages.classes]]
     table += [[*row, *(classes.get(row.organism) for classes in lineages.classes.values())] for row in rows]
     utf8_stdout()

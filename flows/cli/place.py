@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from flows.cli.genomes import GeneSeparator, Inputs, Levels, Map, SkipEmpty, Taxonomies, tell, utf8_stdout
+from flows.cli.genomes import tell, utf8_stdout
+from flows.cli.reading import GeneSeparator, Inputs, Levels, Map, SkipEmpty, Taxonomies
+from hypertaxa.readers.options import ReadOptions
 
 app = typer.Typer()
 
@@ -35,17 +37,15 @@ def place(
     from hypertaxa import placement
     from hypertaxa.methods import find_method
     from hypertaxa.spreadsheet import tsv
-    from storage.sources import load_pair
+    from storage.sources import read_pair
 
     chosen = find_method(method or placement.DEFAULT_METHOD)
-    queries, reference = load_pair(
+    queries, reference = read_pair(
         inputs,
         against or ["kegg"],
-        taxonomy=taxonomy or (),
-        kegg_map=kegg_map,
-        levels=levels,
-        skip_empty=skip_empty,
-        gene_separator=gene_separator,
+        ReadOptions(
+            taxonomy=taxonomy, kegg_map=kegg_map, levels=levels, skip_empty=skip_empty, gene_separator=gene_separator
+        ),
     )
     least = placement.LEAST_SUPPORT if min_support is None else min_support
     table = placement.place(queries, reference, method=chosen, neighbours=neighbours, min_support=least, seed=seed)

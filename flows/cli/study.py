@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from flows.cli.genomes import GeneSeparator, Inputs, Levels, Map, SkipEmpty, Taxonomies
+from flows.cli.reading import GeneSeparator, Inputs, Levels, Map, SkipEmpty, Taxonomies
 from hypertaxa.errors import InputError
 
 app = typer.Typer()

@@ -32,6 +32,12 @@ def read_parquet(data: bytes, path: Path) -> Reading:
     try:
         file = pq.ParquetFile(pa.BufferReader(data))
         header = file.schema_arrow.names
+        if header == ["genome", "ko"]:
+            table = pq.ParquetFile(pa.BufferReader(data), read_dictionary=header).read()
+            genomes, rows = _encode(table["genome"], tidy)
+            kos, positions = _encode(table["ko"], str)
+            numbers = np.array([int(ko[1:]) for ko in kos], np.int32)
+            return Reading(path, "ko-table", genomes, rows, numbers[positions])
         if (columns := _columns(header)) is None:
             raise UnknownFormatError(f"{path}: its columns are {listed(header)}. {_NEEDS}")
         if file.metadata.num_rows > MAX_ROWS:

@@ -47,7 +47,7 @@ def fit(cohort: Cohort, parameters: AutoencoderParameters, training: Training) -
                 training.save_checkpoint(tensors | {"curve": np.array(curve)})
             training.report(stop, steps, loss, f1)
         weights = {name: tensor.cpu().numpy() for name, tensor in optimiser.weights().items()}
-    return weights | cohort.take(slice(0, 0)).to_arrays() | {"curve": np.array(curve)}
+    return weights | cohort.take(slice(0, 0)).hypergraph_arrays() | {"curve": np.array(curve)}
 
 
 class Trainer:
