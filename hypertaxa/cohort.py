@@ -32,6 +32,7 @@ class Origin:
     simulated: bool = False
     notes: tuple[str, ...] = ()  # Sentences for the log and the report, such as who was left out and why.
     marked: tuple[str, ...] = ()  # The user's own genomes, when they are studied beside a stored cohort.
+    listed: tuple[str, ...] = ()  # Of a sample of KEGG: all the organisms that it was drawn from.
 
 
 @dataclass(frozen=True, eq=False, repr=False)

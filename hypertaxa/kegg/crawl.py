@@ -17,6 +17,7 @@ from scipy.sparse import csr_array
 from hypertaxa.errors import InputError, listed
 from hypertaxa.kegg import replies
 from hypertaxa.kegg.content import LEVELS, Content, Lineage
+from hypertaxa.kegg.names import Names
 from hypertaxa.kegg.reference_map import ReferenceMap, parse_kgml
 from hypertaxa.kegg.replies import KoEntry, excerpt
 from hypertaxa.kegg.rest import Client
@@ -113,11 +114,13 @@ def assemble(
         ko_sets,
         organism_names=known.names,
         lineages=known.lineages,
-        ko_names=orthologs.names,
-        ko_pathways=orthologs.pathways,
-        pathway_names=orthologs.pathway_names,
-        compound_names={key: name for key, name in names.items() if ":" in key},
-        reaction_names={key: name for key, name in names.items() if ":" not in key},
+        names=Names(
+            orthologs.names,
+            orthologs.pathways,
+            orthologs.pathway_names,
+            compounds={key: name for key, name in names.items() if ":" in key},
+            reactions={key: name for key, name in names.items() if ":" not in key},
+        ),
     )
 
 

@@ -6,7 +6,7 @@ holds one open blocks nothing. `storage.snapshots.catalogue` knows their names, 
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -16,48 +16,76 @@ import pandas as pd
 
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import HypertaxaError, InputError
+from hypertaxa.glossary import Glossary
 from hypertaxa.kegg.content import Content
+from hypertaxa.kegg.names import Names
 from storage import atomic, workspace
 from storage.snapshots import catalogue
-from storage.snapshots import tables as snapshot_tables
-from storage.snapshots.file import DUCKDB_CONFIG, FORMAT_VERSION, opened, provenance
-from storage.snapshots.tables import Tables
+from storage.snapshots.file import DUCKDB_CONFIG, FORMAT_VERSION, opened, provenance, read_provenance
+from storage.snapshots.kegg_tables import NAME_TABLES, from_version_1, kegg_tables, names_from_tables
+from storage.snapshots.tables import (
+    TEXT,
+    ArrowTables,
+    cohort_from_tables,
+    cohort_to_tables,
+    digest,
+    glossary_from_tables,
+    text_frame,
+    typed_table,
+)
 
 ID_LENGTH = 12
 LISTED = ["snapshot", "name", "kind", "created", "organisms", "hyperedges", "pairs", "published", "megabytes", "path"]
 
+# Sets are stored as one list per organism. These views give SQL users the pairs.
+VIEWS = {
+    "hyperedge_sets": """CREATE VIEW organism_hyperedges AS SELECT organism, hyperedge FROM
+        (SELECT organism, unnest(hyperedge_ids) AS hyperedge_id FROM hyperedge_sets)
+        JOIN hyperedges USING (hyperedge_id)""",
+    "ko_sets": """CREATE VIEW organism_kos AS SELECT organism, ko FROM
+        (SELECT organism, unnest(ko_ids) AS ko_id FROM ko_sets) JOIN kos USING (ko_id)""",
+}
+
 
 def store_cohort(cohort: Cohort) -> str:
     """Store any cohort, and return its snapshot's id. A cohort that was loaded and left unchanged keeps its id."""
-    tables = snapshot_tables.cohort_tables(cohort)
-    key = snapshot_tables.digest(tables)
-    if cohort.origin.snapshot and _provenance_if_sound(cohort.origin.snapshot).get("cohort_digest") == key:
+    tables = cohort_to_tables(cohort)
+    key = digest(tables)
+    if cohort.origin.snapshot and _cohort_digest(cohort.origin.snapshot) == key:
         return cohort.origin.snapshot
     return _store(key, tables, {"kind": "cohort", "source": cohort.origin.source, "cohort_digest": key})
 
 
 def store_kegg(content: Content, details: Mapping[str, str]) -> str:
     """Store a reading of KEGG, and return its snapshot's id. `details` are provenance, and no part of the id."""
-    tables = snapshot_tables.cohort_tables(content.cohort)
-    key = snapshot_tables.digest(tables)
-    tables |= snapshot_tables.kegg_tables(content)
-    return _store(snapshot_tables.digest(tables), tables, {**details, "cohort_digest": key})
+    tables = cohort_to_tables(content.cohort)
+    key = digest(tables)
+    tables |= kegg_tables(content)
+    return _store(digest(tables), tables, {**details, "cohort_digest": key})
 
 
-def load_cohort(reference: str) -> Cohort:
+def load_cohort(reference: str, *, allow_empty: bool = False) -> Cohort:
     """The cohort of `kegg`, of `kegg@ID`, of a part's name or of a bare id."""
     snapshot = catalogue.resolve(reference)
-    with opened(snapshot) as database:
-        cohort = snapshot_tables.read_cohort(database, reference, snapshot)
-    if not len(cohort):
+    cohort = cohort_from_tables(_read(snapshot), reference, snapshot)
+    if not len(cohort) and not allow_empty:
         raise InputError(f"{reference} holds the map and no organism. `hypertaxa refresh` fetches the organisms.")
     return cohort
 
 
 def load_annotations(reference: str) -> pd.DataFrame:
     """`Cohort.annotations`. In a KEGG snapshot they cover the whole map, whether or not it holds organisms."""
-    with opened(catalogue.resolve(reference)) as database:
-        return snapshot_tables.read_annotations(database)
+    return text_frame(_read(reference, ["annotations"])["annotations"]).rename_axis(None)
+
+
+def load_glossary(reference: str) -> Glossary:
+    return glossary_from_tables(_read(reference, ["ko_glossary", "modules"]))
+
+
+def load_names(reference: str) -> Names:
+    """The names in a snapshot of KEGG."""
+    tables = _read(reference, NAME_TABLES)
+    return names_from_tables(tables) if "compounds" in tables else Names()
 
 
 def listing() -> pd.DataFrame:
@@ -85,8 +113,30 @@ def _provenance_if_sound(snapshot: str) -> dict[str, str]:
         return {}
 
 
-def _store(digest: str, tables: Tables, details: Mapping[str, str]) -> str:
-    snapshot = digest[:ID_LENGTH]
+def _cohort_digest(snapshot: str) -> str | None:
+    facts = _provenance_if_sound(snapshot)
+    if _needs_migration(facts):
+        return digest(cohort_to_tables(load_cohort(snapshot)))
+    return facts.get("cohort_digest")
+
+
+def _needs_migration(facts: Mapping[str, str]) -> bool:
+    return facts.get("format_version") == "1" and facts["kind"] != "cohort"
+
+
+def _read(reference: str, wanted: Collection[str] | None = None) -> ArrowTables:
+    """A snapshot's tables in today's format: at least those of `wanted` that it has, or all."""
+    with opened(catalogue.resolve(reference)) as database:
+        names = [name for (name,) in database.sql("SELECT table_name FROM duckdb_tables()").fetchall()]
+        is_old = _needs_migration(read_provenance(database))
+        if wanted and not is_old:
+            names = [name for name in names if name in wanted]
+        tables = {name: database.table(name).to_arrow_table() for name in names}
+    return from_version_1(tables) if is_old else tables
+
+
+def _store(key: str, tables: ArrowTables, details: Mapping[str, str]) -> str:
+    snapshot = key[:ID_LENGTH]
     if _provenance_if_sound(snapshot):
         return snapshot
     facts = {
@@ -97,8 +147,9 @@ def _store(digest: str, tables: Tables, details: Mapping[str, str]) -> str:
         "organisms": str(len(tables["organisms"])),
         "hyperedges": str(len(tables["hyperedges"])),
         "pairs": str(len(tables["hyperedge_sets"]["hyperedge_ids"].combine_chunks().flatten())),
+        **details,
     }
-    tables = tables | {"provenance": snapshot_tables.provenance_table(facts | dict(details))}
+    tables = tables | {"provenance": typed_table(key=(list(facts), TEXT), value=(list(facts.values()), TEXT))}
     path = workspace.folder(catalogue.FOLDER) / catalogue.path(snapshot).name
     try:
         with atomic.replacing(path) as partial:
@@ -108,11 +159,11 @@ def _store(digest: str, tables: Tables, details: Mapping[str, str]) -> str:
     return snapshot
 
 
-def _write(path: Path, tables: Tables) -> None:
+def _write(path: Path, tables: ArrowTables) -> None:
     with duckdb.connect(path, config=DUCKDB_CONFIG) as connection:
         for name, table in tables.items():
             connection.from_arrow(table).create(name)
-        for name in tables.keys() & snapshot_tables.VIEWS:
-            connection.execute(snapshot_tables.VIEWS[name])
+        for name in tables.keys() & VIEWS:
+            connection.execute(VIEWS[name])
         connection.execute("CHECKPOINT")  # Closing would do this too, but would hide a failure.
     path.chmod(path.stat().st_mode & ~0o222)

@@ -76,10 +76,14 @@ def previous(name: str) -> str:
     return pointer.previous
 
 
+def kegg_references() -> list[str]:
+    """The names of the snapshots of KEGG, best first: the current one, that of `refresh --map-only`, the parts."""
+    return sorted(names(), key=lambda name: (name != CURRENT, name != MAP_ONLY))
+
+
 def map_reference() -> str | None:
-    """Whose map serves KO input: the current snapshot's, else that of `refresh --map-only`, else a part's."""
-    known = names()
-    return next((name for name in (CURRENT, MAP_ONLY, *known) if name in known), None)
+    """Whose map serves KO input."""
+    return next(iter(kegg_references()), None)
 
 
 def changing() -> FileLock:

@@ -12,7 +12,8 @@ from hypertaxa.errors import InputError
 from hypertaxa.kegg.reference_map import Element, ReferenceMap
 from storage.snapshots import catalogue
 
-FORMAT_VERSION = "1"
+FORMAT_VERSION = "2"
+READABLE_VERSIONS = ("1", FORMAT_VERSION)
 
 DUCKDB_CONFIG: dict = {
     "autoinstall_known_extensions": False,
@@ -33,9 +34,9 @@ def opened(snapshot: str) -> Iterator[duckdb.DuckDBPyConnection]:
                 copy = shutil.copyfile(path, Path(stack.enter_context(TemporaryDirectory())) / path.name)
                 connection = duckdb.connect(copy, read_only=True, config=DUCKDB_CONFIG)
             stack.enter_context(connection)
-            if (found := _provenance(connection).get("format_version")) != FORMAT_VERSION:
+            if (found := read_provenance(connection).get("format_version")) not in READABLE_VERSIONS:
                 raise InputError(
-                    f"{path} has format version {found}, and this hypertaxa reads version {FORMAT_VERSION}. "
+                    f"{path} has format version {found}, and this hypertaxa reads up to {FORMAT_VERSION}. "
                     "Use the hypertaxa that wrote it, or run `hypertaxa refresh`."
                 )
             yield connection
@@ -45,13 +46,13 @@ def opened(snapshot: str) -> Iterator[duckdb.DuckDBPyConnection]:
 
 def provenance(reference: str) -> dict[str, str]:
     with opened(catalogue.resolve(reference)) as database:
-        return _provenance(database)
+        return read_provenance(database)
 
 
 def load_map(reference: str) -> ReferenceMap | None:
     """The map that a snapshot was projected through. A cohort that was read from files has none."""
     with opened(catalogue.resolve(reference)) as database:
-        if _provenance(database)["kind"] == "cohort":
+        if read_provenance(database)["kind"] == "cohort":
             return None
         rows = database.table("map").fetchall()
     return ReferenceMap(
@@ -62,5 +63,5 @@ def load_map(reference: str) -> ReferenceMap | None:
     )
 
 
-def _provenance(database: duckdb.DuckDBPyConnection) -> dict[str, str]:
+def read_provenance(database: duckdb.DuckDBPyConnection) -> dict[str, str]:
     return dict(database.table("provenance").fetchall())

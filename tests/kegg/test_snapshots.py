@@ -1,20 +1,26 @@
+import io
 import subprocess
 import sys
 from dataclasses import replace
 
 import duckdb
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from pyarrow import parquet
 from typer.testing import CliRunner
 
 from flows.cli import app
 from hypertaxa.cohort import Cohort, Origin
 from hypertaxa.errors import InputError
+from hypertaxa.glossary import Glossary
 from hypertaxa.kegg.changes import compare
+from hypertaxa.phylogeny import Phylogeny
 from storage.snapshots import archive, catalogue
 from storage.snapshots.file import load_map
+from storage.snapshots.tables import cohort_from_tables, cohort_to_tables, digest
 
 pytestmark = pytest.mark.usefixtures("home")
 
@@ -45,6 +51,49 @@ def test_a_cohort_comes_back_as_it_went_in():
     assert loaded.annotations.equals(annotations)
     assert loaded.origin == replace(origin, source=f"kegg@{snapshot}", snapshot=snapshot)
     assert load_map(snapshot) is None
+
+
+def full_cohort():
+    return Cohort.from_kos(
+        {"nan": ["K00001", "K00003"], "007": ["K00002"]},
+        covered_kos=("K00001", "K00002"),
+        metadata=pd.DataFrame(
+            {"completeness": [None, 71.5], "Site": ["1", None], "site": ["NA", ""], "empty": None}, ["007", "nan"]
+        ),
+        tree=Phylogeny(np.array([-1, 0, 0], np.int32), np.array([0, 0.1, 2]), ("", "nan", "007")),
+        glossary=Glossary.from_rows([("K00001", "adh", "A; B")], [("M00001", "One", "A; B", "K00001\nK00002")]),
+        origin=Origin(listed=("007", "eco", "nan")),
+    )
+
+
+def through_parquet(cohort):
+    tables = {}
+    for name, table in cohort_to_tables(cohort).items():
+        parquet.write_table(table, file := io.BytesIO())
+        tables[name] = parquet.read_table(file)
+    return cohort_from_tables(tables)
+
+
+@pytest.mark.parametrize("stored", [through_parquet, lambda cohort: archive.load_cohort(archive.store_cohort(cohort))])
+def test_kos_metadata_a_tree_and_a_glossary_come_back_as_they_went_in(stored):
+    cohort = full_cohort()
+    loaded = stored(cohort)
+    assert (loaded.kos, loaded.covered_kos, loaded.hyperedges) == (cohort.kos, cohort.covered_kos, ())
+    assert loaded.origin.listed == cohort.origin.listed
+    np.testing.assert_equal(loaded.ko_membership.toarray(), cohort.ko_membership.toarray())
+    np.testing.assert_equal(vars(loaded.tree), vars(cohort.tree))
+    pd.testing.assert_frame_equal(loaded.metadata, cohort.metadata)
+    pd.testing.assert_frame_equal(loaded.glossary.kos, cohort.glossary.kos)
+    pd.testing.assert_frame_equal(loaded.glossary.modules, cohort.glossary.modules)
+    assert digest(cohort_to_tables(loaded)) == digest(cohort_to_tables(cohort))
+
+
+def test_every_part_of_a_cohort_changes_its_id():
+    cohort = full_cohort()
+    changes = {"covered_kos": (), "metadata": pd.DataFrame(), "tree": None, "glossary": Glossary(), "origin": Origin()}
+    variants = [cohort, *(replace(cohort, **{part: value}) for part, value in changes.items())]
+    variants.append(replace(cohort, ko_membership=cohort.ko_membership[[1, 0]]))
+    assert len({digest(cohort_to_tables(variant)) for variant in variants}) == len(variants)
 
 
 def test_the_id_follows_the_content_and_not_the_place_it_was_read_from():

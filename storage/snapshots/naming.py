@@ -1,0 +1,77 @@
+"""Giving any cohort the names and the modules that the workspace knows.
+
+DuckDB is imported only once there is a snapshot to read.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+
+import pandas as pd
+
+from hypertaxa.cohort import Cohort
+from hypertaxa.errors import InputError
+from hypertaxa.glossary import Glossary
+from hypertaxa.kegg.names import Names
+from hypertaxa.kegg.reference_map import ReferenceMap
+from storage.snapshots import catalogue
+
+_COMPOUND_PREFIXES = ("cpd:", "gl:")
+
+
+def with_names(cohort: Cohort, kegg_map: ReferenceMap | None = None) -> Cohort:
+    """Add a glossary to a cohort of KOs that has none, and describe the hyperedges that have no description.
+
+    `kegg_map` is the map that the cohort's KOs went through, if any. It need not be the workspace's own.
+    """
+    if cohort.kos and not len(cohort.glossary.kos):
+        cohort = replace(cohort, glossary=workspace_glossary())
+    return _with_descriptions(cohort, kegg_map)
+
+
+def workspace_glossary() -> Glossary:
+    """The glossary of the current snapshot, or of another if only that has modules. Without any it is empty."""
+    best = Glossary()
+    for reference in catalogue.kegg_references():
+        from storage.snapshots.archive import load_glossary
+
+        with suppress(InputError):  # A cohort does not need names, so a damaged snapshot must not stop its study.
+            glossary = load_glossary(reference)
+            if len(glossary.modules):
+                return glossary
+            best = max(best, glossary, key=lambda candidate: len(candidate.kos))
+    return best
+
+
+def _with_descriptions(cohort: Cohort, kegg_map: ReferenceMap | None) -> Cohort:
+    given = cohort.annotations.reindex(index=cohort.labels, columns=["reactions", "description", "pathways"])
+    given = given.where(given != "")
+    is_keggs = [label.startswith(_COMPOUND_PREFIXES) for label in cohort.labels]
+    if given["description"][is_keggs].notna().all():
+        return cohort
+    for reference in catalogue.kegg_references():
+        from storage.snapshots.archive import load_annotations, load_names
+
+        with suppress(InputError):
+            names = load_names(reference)
+            known = names.annotate(kegg_map) if kegg_map else load_annotations(reference)
+            return replace(cohort, annotations=_filled(given, known, names))
+    return cohort
+
+
+def _filled(given: pd.DataFrame, known: pd.DataFrame, names: Names) -> pd.DataFrame:
+    """What the input said comes first, then the map's equation, and last the mere names of the compounds."""
+    compounds = pd.DataFrame(
+        {"description": [_compounds(label, names.compounds) for label in given.index]}, given.index
+    )
+    annotations = given.astype(object)
+    for fallback in (known, compounds):
+        annotations = annotations.where(annotations.notna(), fallback.reindex_like(annotations))
+    return annotations.where(annotations.notna(), "")
+
+
+def _compounds(label: str, names: Mapping[str, str]) -> str:
+    ids = label.split()
+    return " + ".join(names.get(key, key) for key in ids) if any(key in names for key in ids) else ""
