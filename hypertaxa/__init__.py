@@ -7,17 +7,31 @@ if TYPE_CHECKING:
     from hypertaxa.cohort import Cohort
     from hypertaxa.errors import InputError
     from hypertaxa.evaluation import evaluate
-    from hypertaxa.methods import distances, embed, fit
+    from hypertaxa.methods import Method, Representation, distances, embed, fit
     from hypertaxa.methods.genes.prediction import predict_missing
     from hypertaxa.placement import place
     from storage.sources import read
 
-__all__ = ["Cohort", "InputError", "distances", "embed", "evaluate", "fit", "place", "predict_missing", "read"]
+__all__ = [
+    "Cohort",
+    "InputError",
+    "Method",
+    "Representation",
+    "distances",
+    "embed",
+    "evaluate",
+    "fit",
+    "place",
+    "predict_missing",
+    "read",
+]
 __version__ = "0.1.0"
 
 _HOMES = {
     "Cohort": "hypertaxa.cohort",
     "InputError": "hypertaxa.errors",
+    "Method": "hypertaxa.methods",
+    "Representation": "hypertaxa.methods",
     "distances": "hypertaxa.methods",
     "embed": "hypertaxa.methods",
     "evaluate": "hypertaxa.evaluation",

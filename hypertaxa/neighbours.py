@@ -4,8 +4,9 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
+
+from hypertaxa.compiled import compiled
 
 
 class Neighbours(NamedTuple):
@@ -39,7 +40,7 @@ def nearest(
     return found
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _keep_nearest(block: NDArray, allowed: NDArray, diagonal: int, positions: NDArray, distances: NDArray) -> None:
     """An insertion sort into each row's short list, which few columns get to enter."""
     last = positions.shape[1] - 1

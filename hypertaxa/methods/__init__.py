@@ -1,4 +1,4 @@
-"""The registry of methods, and the library's calls that run one in this process."""
+"""The library's calls that run a method in this process."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -10,6 +10,7 @@ from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.errors import InputError, listed
 from hypertaxa.methods.method import Method, Parameters, Representation, Training, dense
 from hypertaxa.methods.registry import METHODS, applicable_methods, find_method
+from hypertaxa.methods.state import checked_state, labelled_state
 from hypertaxa.methods.tiling import blocks, square_matrix
 
 __all__ = [
@@ -25,6 +26,113 @@ __all__ = [
 ]
 
 
+def fit(cohort: Cohort, method: str | Method, *, seed: int = 0, device: str = "auto", **parameters: Any) -> Arrays:
+    """Let a method learn from a cohort.
+
+    Parameters
+    ----------
+    cohort
+        The organisms to learn from. No method sees their taxonomy.
+    method
+        A name that `hypertaxa methods` lists, or a `Method`.
+    seed
+        On one machine's CPU, the same seed gives the same state.
+    device
+        Where an auto-encoder trains: "cpu", "cuda", or "auto" for a GPU if one works.
+    **parameters
+        The method's own, such as `dimensions`.
+
+    Returns
+    -------
+    dict
+        The state, which `distances`, `embed` and `place` take. It holds plain arrays, so `numpy.savez` stores it.
+        It is empty for a method that learns nothing.
+
+    Examples
+    --------
+    >>> from hypertaxa.simulate import simulate
+    >>> state = fit(simulate(20), "hypertaxa")
+    >>> embed(simulate(5, seed=1), "hypertaxa", state=state).shape[0]
+    5
+    """
+    method = find_method(method)
+    settings = validated(method, parameters)
+    cohort = method.input_from(cohort)
+    if method.representation.fit is None:
+        return {}
+    return labelled_state(method, method.representation.fit(cohort, settings, Training(seed, device)))
+
+
+def distances(cohort: Cohort, method: str | Method, *, state: Arrays | None = None, **parameters: Any) -> pd.DataFrame:
+    """The distance between each two organisms.
+
+    Parameters
+    ----------
+    cohort, method, **parameters
+        As for `fit`, with `seed` and `device`.
+    state
+        What `fit` gave for this method. Without it, the method learns from this cohort.
+
+    Returns
+    -------
+    DataFrame
+        Square, of float32, labelled by organism.
+
+    Examples
+    --------
+    >>> cohort = Cohort.from_sets({"a": [["x", "y"], ["y", "z"]], "b": [["x", "y"]]})
+    >>> float(distances(cohort, "boh-jaccard").loc["a", "b"])
+    0.5
+    """
+    method = find_method(method)
+    cohort = method.input_from(cohort)
+    state = state_for(cohort, method, state, **parameters)
+    spans = blocks(len(cohort))
+    features = [method.representation.features(state, cohort.take(span)) for span in spans]
+    matrix = square_matrix(spans, features, method.distances)
+    return pd.DataFrame(matrix, cohort.taxonomy.index, cohort.taxonomy.index, copy=False)
+
+
+def embed(cohort: Cohort, method: str | Method, *, state: Arrays | None = None, **parameters: Any) -> pd.DataFrame:
+    """A vector for each organism.
+
+    Parameters
+    ----------
+    cohort, method, **parameters
+        As for `fit`, with `seed` and `device`. A kernel has no embedding.
+    state
+        What `fit` gave for this method. With it, new organisms land in the space of those that it learned from.
+
+    Returns
+    -------
+    DataFrame
+        A row for each organism. The columns are compounds, hyperedges, KOs or numbered dimensions.
+
+    Examples
+    --------
+    >>> cohort = Cohort.from_sets({"a": [["x", "y"], ["y", "z"]], "b": [["x", "y"]]})
+    >>> embed(cohort, "bon-degree").loc["a"].to_dict()
+    {'x': 1.0, 'y': 2.0, 'z': 1.0}
+    """
+    method = find_method(method)
+    if not method.has_embedding:
+        raise InputError(f"{method.name} is a kernel: it has distances and no embedding. Call distances() instead.")
+    cohort = method.input_from(cohort)
+    state = state_for(cohort, method, state, **parameters)
+    values, columns = method.representation.embedding(method.representation.features(state, cohort), cohort)
+    return pd.DataFrame(dense(values), cohort.taxonomy.index, list(columns), copy=False)
+
+
+def state_for(
+    cohort: Cohort, method: Method, state: Arrays | None, *, seed: int = 0, device: str = "auto", **parameters: Any
+) -> Arrays:
+    """The given state, checked, or else a new one."""
+    if state is None:
+        return fit(cohort, method, seed=seed, device=device, **parameters)
+    validated(method, parameters)
+    return checked_state(method, state)
+
+
 def validated(method: Method, values: Mapping[str, Any]) -> Parameters:
     """The method's parameters, with defaults for those not given."""
     model = method.representation.parameters
@@ -33,33 +141,3 @@ def validated(method: Method, values: Mapping[str, Any]) -> Parameters:
     except ValidationError as error:
         faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
         raise InputError(f"{method.name}: {faults}. Its parameters: {listed(model.model_fields) or 'none'}.") from None
-
-
-def fit(cohort: Cohort, method: str | Method, *, seed: int = 0, device: str = "auto", **parameters: Any) -> Arrays:
-    """A method's state: plain arrays, and none for a method that learns nothing."""
-    method = find_method(method)
-    settings, learn = validated(method, parameters), method.representation.fit
-    cohort = method.input_from(cohort)
-    return learn(cohort, settings, Training(seed, device)) if learn else {}
-
-
-def distances(cohort: Cohort, method: str | Method, *, state: Arrays | None = None, **parameters: Any) -> pd.DataFrame:
-    """The square matrix of distances, labelled by organism. Keywords are those of `fit`, or its `state`."""
-    method = find_method(method)
-    state = fit(cohort, method, **parameters) if state is None else state
-    cohort = method.input_from(cohort)
-    spans = blocks(len(cohort))
-    features = [method.representation.features(state, cohort.take(span)) for span in spans]
-    matrix = square_matrix(spans, features, method.distances)
-    return pd.DataFrame(matrix, cohort.taxonomy.index, cohort.taxonomy.index, copy=False)
-
-
-def embed(cohort: Cohort, method: str | Method, *, state: Arrays | None = None, **parameters: Any) -> pd.DataFrame:
-    """A row of features per organism. With the `state` of an earlier `fit`, it embeds new organisms."""
-    method = find_method(method)
-    if not method.has_embedding:
-        raise InputError(f"{method.name} is a kernel: it has distances and no embedding. Call distances() instead.")
-    state = fit(cohort, method, **parameters) if state is None else state
-    cohort = method.input_from(cohort)
-    values, columns = method.representation.embedding(method.representation.features(state, cohort), cohort)
-    return pd.DataFrame(dense(values), cohort.taxonomy.index, list(columns), copy=False)

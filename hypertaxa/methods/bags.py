@@ -5,11 +5,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hypertaxa.cohort import Arrays, Cohort
+from hypertaxa.compiled import compiled
 from hypertaxa.methods.euclidean import euclidean
 from hypertaxa.methods.kernels.betweenness import betweenness
 from hypertaxa.methods.kernels.projection import Projection, projections
@@ -21,7 +21,7 @@ _DAMPING = 0.85
 _CHEBYSHEV_STEPS = 36  # Each shrinks the error by 0.557 on any graph: 10⁻⁹ in all.
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def pagerank(indptr: NDArray[np.uint32], neighbours: NDArray[np.uint32]) -> NDArray[np.float64]:
     """Of an undirected graph, whose walk has a real spectrum, so that Chebyshev's acceleration applies.
 

@@ -8,10 +8,10 @@ Identical organisms are at exactly 0, and no result depends on the tile, the BLA
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
+from hypertaxa.compiled import compiled
 from hypertaxa.methods.method import Features, Tile
 
 _GRID_BITS = 26
@@ -48,7 +48,7 @@ def sparse_gram(left: csr_array, right: csr_array) -> NDArray[np.float64]:
     return gram
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _round_rows(values: NDArray[np.float64], indptr: NDArray[np.int64]) -> NDArray[np.float64]:
     """Round each row to its grid in place, and return the squared lengths."""
     squares = np.zeros(len(indptr) - 1)
@@ -66,7 +66,7 @@ def _round_rows(values: NDArray[np.float64], indptr: NDArray[np.int64]) -> NDArr
     return squares
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _dense_columns(indptr: NDArray, indices: NDArray, values: NDArray, slots: NDArray) -> NDArray[np.float64]:
     dense = np.zeros((len(indptr) - 1, slots.max() + 1))
     for row in range(len(dense)):
@@ -76,7 +76,7 @@ def _dense_columns(indptr: NDArray, indices: NDArray, values: NDArray, slots: ND
     return dense
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _add_rare(
     gram: NDArray,
     left_indptr: NDArray,
@@ -103,7 +103,7 @@ def _add_rare(
                 sums[holders[other]] += value * values[other]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _distances(gram: NDArray, left_squares: NDArray, right_squares: NDArray) -> Tile:
     tile = np.empty(gram.shape, np.float32)
     for row in range(gram.shape[0]):

@@ -54,11 +54,36 @@ def numbered_columns(features: Any, cohort: Cohort) -> Embedding:
 
 @dataclass(frozen=True)
 class Representation:
-    """How organisms become features. Methods that name the same representation share its work.
+    """How organisms become features. Methods that have the same representation share its work.
 
-    `fit(cohort, parameters, training)` gives a state of plain arrays. If the state has a `curve`, its rows are
-    (step, loss, F1). `features(state, organisms)` gives a row per organism, which must not depend, to the bit,
-    on the other organisms passed with it. `embedding(features, cohort)` names the columns of a block.
+    Parameters
+    ----------
+    name
+        Stands in a fitted state, so that another representation refuses it.
+    features
+        `features(state, organisms)` gives an array or a `csr_array` with a row for each organism of a `Cohort`. A
+        row must not depend, to the bit, on the other organisms passed with it.
+    fit
+        `fit(cohort, parameters, training)` gives the state: a dict of plain arrays. If it has a `curve`, its rows
+        are (step, loss, F1). Without `fit`, the state is empty.
+    embedding
+        `embedding(features, cohort)` gives what `embed` shows, and the names of its columns.
+    parameters
+        A subclass of `Parameters`, with the settings that `fit` takes.
+    uses_gpu
+        Whether `fit` should run on a worker with a GPU.
+    version
+        Raise it when results change, so that stored ones are computed again.
+    reads
+        "hyperedges" or "kos".
+    uses_completeness
+        Whether results depend on `cohort.completeness`.
+
+    Examples
+    --------
+    >>> size = Representation("size", lambda state, organisms: organisms.hyperedge_counts[:, None])
+    >>> size.features({}, Cohort.from_sets({"a": [["x", "y"], ["y", "z"]]})).tolist()
+    [[2]]
     """
 
     name: str
@@ -67,7 +92,7 @@ class Representation:
     embedding: Callable[[Any, Cohort], Embedding] = numbered_columns
     parameters: type[Parameters] = Parameters
     uses_gpu: bool = False
-    version: int = 1  # Raise it when results change, so that stored ones are recomputed.
+    version: int = 1
     reads: Literal["hyperedges", "kos"] = "hyperedges"
     uses_completeness: bool = False
 
@@ -89,9 +114,34 @@ class Representation:
 
 @dataclass(frozen=True)
 class Method:
-    """A representation, and `distances(a, b)`: the float32 tile between two blocks of its features.
+    """A way to compare organisms. It can stand wherever the library takes the name of a method.
 
-    An entry depends on its two organisms alone, to the bit, and is 0 for equal features.
+    Parameters
+    ----------
+    name
+        Its name in tables, file names and the report.
+    family
+        "bags", "kernels", "neural", "genes" or "own". The report features the best method of each.
+    summary
+        A line that describes it.
+    representation
+        How organisms become features.
+    distances
+        `distances(a, b)` gives the float32 matrix between the rows of two blocks of features. An entry depends on
+        its two organisms alone, to the bit, and is 0 for equal features.
+    has_embedding
+        False for a kernel, whose features mean nothing by themselves.
+    version
+        Raise it when the results of `distances` change.
+
+    Examples
+    --------
+    >>> import hypertaxa
+    >>> size = Representation("size", lambda state, organisms: organisms.hyperedge_counts[:, None])
+    >>> mine = Method("size", "own", "The difference in size", size, lambda a, b: np.float32(abs(a - b.T)))
+    >>> cohort = Cohort.from_sets({"a": [["x", "y"], ["y", "z"]], "b": [["x", "y"]]})
+    >>> hypertaxa.distances(cohort, mine).to_numpy().tolist()
+    [[0.0, 1.0], [1.0, 0.0]]
     """
 
     name: str

@@ -5,10 +5,10 @@ layer once. So the last convolution costs one vector product for an organism, wh
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from hypertaxa.cohort import Arrays, Cohort
+from hypertaxa.compiled import compiled
 
 
 def features(state: Arrays, organisms: Cohort) -> NDArray[np.float32]:
@@ -34,7 +34,7 @@ def features(state: Arrays, organisms: Cohort) -> NDArray[np.float32]:
     return rows
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def weighted_sum(table: NDArray, rows: NDArray, weights: NDArray) -> NDArray[np.float32]:
     """`weights @ table[rows]`, added up in order: BLAS's result would depend on its threads."""
     total = np.zeros(table.shape[1], np.float32)
@@ -45,7 +45,7 @@ def weighted_sum(table: NDArray, rows: NDArray, weights: NDArray) -> NDArray[np.
     return total
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _pool(held: NDArray, starts: NDArray, members: NDArray, table: NDArray, hidden_bias: NDArray) -> NDArray:
     """The mean over an organism's compounds of what the last convolution gives its linear layer."""
     degrees, shares = np.zeros(len(table), np.int32), np.zeros(len(table), np.float32)

@@ -10,10 +10,10 @@ word, K the sum of k over the document and q the noise distribution, that loss i
 from collections.abc import Iterable
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from hypertaxa.cohort import Arrays
+from hypertaxa.compiled import compiled
 from hypertaxa.methods.autoencoders.embedding import weighted_sum
 from hypertaxa.methods.graph2vec.labels import Labels, find_words
 
@@ -30,7 +30,7 @@ def infer(state: Arrays, documents: Iterable[Labels]) -> NDArray[np.float32]:
     return np.array(rows, np.float32).reshape(len(rows), vectors.shape[1])
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _minimise(
     document: NDArray,
     vectors: NDArray,
@@ -84,12 +84,12 @@ def _minimise(
     return vector
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _sigmoid(logits: NDArray) -> NDArray[np.float32]:
     return np.float32(1) / (np.float32(1) + np.exp(np.minimum(-logits, np.float32(40))))
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _dot(left: NDArray, right: NDArray) -> float:
     total = np.float32(0)
     for index in range(len(left)):
@@ -97,7 +97,7 @@ def _dot(left: NDArray, right: NDArray) -> float:
     return total  # type: ignore[return-value]
 
 
-@njit(cache=True, nogil=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _products(table: NDArray, rows: NDArray, vector: NDArray) -> NDArray[np.float32]:
     products = np.empty(len(rows), np.float32)
     for index in range(len(rows)):

@@ -7,10 +7,10 @@ import hashlib
 from collections.abc import Iterator
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from hypertaxa.cohort import Cohort
+from hypertaxa.compiled import compiled
 from hypertaxa.methods.kernels.projection import projections
 
 Labels = NDArray[
@@ -32,7 +32,7 @@ def find_words(words: NDArray[np.uint64], document: Labels) -> NDArray[np.intp]:
     return places[words[places] == wanted]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _refine(start: NDArray, indptr: NDArray, neighbours: NDArray, rounds: int) -> Labels:
     """Hash each label with its neighbours'. A sum of hashes ignores their order, so nothing is sorted."""
     table = np.empty((rounds + 1, len(start)), np.uint64)
@@ -46,7 +46,7 @@ def _refine(start: NDArray, indptr: NDArray, neighbours: NDArray, rounds: int) -
     return table
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _scramble(value: np.uint64) -> np.uint64:
     """The SplitMix64 bijection."""
     value += np.uint64(0x9E3779B97F4A7C15)

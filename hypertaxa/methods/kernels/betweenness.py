@@ -5,11 +5,12 @@ form. Brandes' search runs only inside each block, with every node weighted by t
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from hypertaxa.compiled import compiled
 
-@njit(cache=True, nogil=True)
+
+@compiled
 def betweenness(indptr: NDArray[np.uint32], neighbours: NDArray[np.uint32]) -> NDArray[np.float64]:
     """Of a simple undirected graph, as a share of the ordered pairs of other nodes."""
     nodes = len(indptr) - 1
@@ -29,7 +30,7 @@ def betweenness(indptr: NDArray[np.uint32], neighbours: NDArray[np.uint32]) -> N
     return paths / max((nodes - 1) * (nodes - 2), 1)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _blocks(indptr: NDArray, neighbours: NDArray) -> tuple[NDArray, ...]:
     """Hopcroft and Tarjan's search. Block b is `members[bounds[b]:bounds[b + 1]]`, with its top node last.
 
@@ -84,7 +85,7 @@ def _blocks(indptr: NDArray, neighbours: NDArray) -> tuple[NDArray, ...]:
     return members, bounds[: blocks + 1], beyond, component_sizes
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _subgraph(indptr: NDArray, neighbours: NDArray, members: NDArray, inside: NDArray) -> tuple[NDArray, NDArray]:
     """`inside` is scratch space, all −1 before and after."""
     room = np.uint64(0)
@@ -101,7 +102,7 @@ def _subgraph(indptr: NDArray, neighbours: NDArray, members: NDArray, inside: ND
     return starts, kept
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _weighted_brandes(indptr: NDArray, neighbours: NDArray, weights: NDArray) -> NDArray[np.float64]:
     """Of a connected graph in which a path from s to t counts weights[s] × weights[t] times.
 

@@ -6,10 +6,10 @@ current diagonal. A hyperedge of one organism alone moves the diagonal; a shared
 """
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from hypertaxa.compiled import compiled
 from hypertaxa.methods.kernels.lanes import LANES, Lanes, load, signed_min, splat, store, where_top_bit
 from hypertaxa.methods.kernels.sets import jaccard
 from hypertaxa.methods.method import Tile
@@ -51,7 +51,7 @@ def _mean_over_strata(a: csr_array, b: csr_array, strata: list[tuple[csr_array, 
     return np.divide(sums, counts, out=sums).astype(np.float32)
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _add_stratum(sums: NDArray, counts: NDArray, edits: NDArray, a_sizes: NDArray, b_sizes: NDArray) -> None:
     for row in range(sums.shape[0]):
         for column in range(sums.shape[1]):
@@ -60,7 +60,7 @@ def _add_stratum(sums: NDArray, counts: NDArray, edits: NDArray, a_sizes: NDArra
             counts[row, column] += whole > 0
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _alike_together(distances: Tile, seeds: NDArray) -> NDArray[np.int64]:
     """Order organisms in groups of LANES that are alike, since a group walks the union of its hyperedges."""
     order, taken = np.empty(len(seeds), np.int64), np.zeros(len(seeds), np.float32)
@@ -77,7 +77,7 @@ def _alike_together(distances: Tile, seeds: NDArray) -> NDArray[np.int64]:
     return order
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _levenshtein(
     a_indptr: NDArray,
     a_indices: NDArray,
@@ -114,7 +114,7 @@ def _levenshtein(
     return edits
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _walk(a: NDArray, b: NDArray, stacks: NDArray) -> int:
     """The walk for one pair. `stacks` is scratch space: two rows, longer than either sequence."""
     left, right = stacks[0], stacks[1]
@@ -142,7 +142,7 @@ def _walk(a: NDArray, b: NDArray, stacks: NDArray) -> int:
     return edits
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _walk_lanes(a: NDArray, union: NDArray, has: NDArray, outcome: NDArray) -> None:
     """The walk of A against a group. Row 0 of `outcome` gets L, and row 1 is negative where L can't be trusted.
 
@@ -175,7 +175,7 @@ def _walk_lanes(a: NDArray, union: NDArray, has: NDArray, outcome: NDArray) -> N
     store(outcome, 1, retreat + splat(31))
 
 
-@njit
+@compiled
 def _move(moving: Lanes, behind: Lanes, ahead: Lanes, edits: Lanes) -> Lanes:
     """Step the diagonal in the lanes where `moving` is 1: pop the stack ahead, or else push on the one behind."""
     pushed = (ahead ^ splat(-1)) & moving

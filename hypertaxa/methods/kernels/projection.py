@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from hypertaxa.cohort import Cohort
+from hypertaxa.compiled import compiled
 
 
 class Projection(NamedTuple):
@@ -26,7 +26,7 @@ def projections(cohort: Cohort) -> Iterator[Projection]:
         yield Projection(*_project(hyperedges, incidence.indptr, incidence.indices, incidence.shape[1]))
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _project(hyperedges: NDArray, starts: NDArray, members: NDArray, width: int) -> tuple[NDArray, ...]:
     counts, room = np.zeros(width, np.int32), np.zeros(width, np.uint32)
     for hyperedge in hyperedges:

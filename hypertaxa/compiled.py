@@ -1,0 +1,41 @@
+"""The decorator of every numba kernel."""
+
+import hashlib
+import os
+from functools import cache, partial
+from pathlib import Path
+from typing import Any
+
+import numba
+from llvmlite import binding
+
+
+def compiled(function: Any = None, **options: Any) -> Any:
+    """`numba.njit`, without the GIL, and with a cache on disk for each model of processor.
+
+    In one shared cache, workers that compile at the same time can leave one processor's code under another's key.
+    """
+    if function is None:
+        return partial(compiled, **options)
+    shared_folder = numba.config.CACHE_DIR
+    numba.config.CACHE_DIR = str(_cache_root(shared_folder) / _processor())  # numba reads it as it decorates.
+    try:
+        # No kernel is passed as a C callback, and that wrapper takes time to compile.
+        return numba.njit(function, cache=True, nogil=True, no_cfunc_wrapper=True, **options)
+    finally:
+        numba.config.CACHE_DIR = shared_folder
+
+
+def _cache_root(chosen: str) -> Path:
+    if chosen:
+        return Path(chosen)
+    package = Path(__file__).parent
+    return package / "__pycache__" if os.access(package, os.W_OK) else Path("~/.cache/numba").expanduser()
+
+
+@cache
+def _processor() -> str:
+    """The model, and a hash of its instruction sets: a virtual machine may hide some."""
+    features = binding.get_host_cpu_features().flatten() + (numba.config.CPU_FEATURES or "")
+    model = numba.config.CPU_NAME or binding.get_host_cpu_name()
+    return f"{model}-{hashlib.sha256(features.encode()).hexdigest()[:8]}"
