@@ -12,22 +12,19 @@ import shutil
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import numpy as np
-import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from hypertaxa import read
 from hypertaxa.analysis import umap
 from hypertaxa.cohort import Cohort
-from hypertaxa.evaluation import assess
-from hypertaxa.evaluation.levels import min_class_sizes
-from hypertaxa.methods import METHODS, distances
-from hypertaxa.report import OUTPUTS, Study, featured_methods, survey, views
+from hypertaxa.methods import distances
+from hypertaxa.report import OUTPUTS
 from hypertaxa.simulate import simulate
+from hypertaxa.study.run import run_study
 from storage.study.database import database_bytes
 
 SECONDS: Counter[str] = Counter()
@@ -48,27 +45,6 @@ def timed(part: str) -> Iterator[None]:
     SECONDS[part] += time.process_time() - start
 
 
-def study_of(cohort: Cohort, methods: Sequence[str], resamples: int = 0) -> Study:
-    """The study that the pipeline would hand to the report, made in this process."""
-    results, matrices = {}, {}
-    for method in methods:
-        start = time.process_time()
-        matrices[method] = matrix = distances(cohort, method).to_numpy()
-        cost = pd.DataFrame({"stage": ["distances"], "seconds": time.process_time() - start, "peak_memory_mb": np.nan})
-        results[method] = assess(matrix, cohort.taxonomy, resamples=resamples) | {"cost": cost}
-        with timed("survey"):
-            results[method] |= survey(matrix, cohort)
-        featured = featured_methods({name: tables["scores"] for name, tables in results.items()})
-        matrices = {name: matrices[name] for name in featured}
-    for method, matrix in matrices.items():
-        with timed("views"):
-            results[method] |= views(matrix, cohort, results[method], 0)
-    sizes = cohort.hyperedge_counts.astype(np.float32)
-    baseline = assess(np.abs(sizes[:, None] - sizes), cohort.taxonomy, resamples=resamples)
-    provenance = {"seed": 0, "resamples": resamples, "min_class_size": min_class_sizes(cohort.taxonomy)}
-    return Study(cohort, results, baseline, provenance)
-
-
 def open_in_chromium(page_bytes: bytes) -> None:
     from playwright.sync_api import sync_playwright
 
@@ -86,9 +62,8 @@ def beside_umap_learn(cohort: Cohort) -> None:
     from sklearn.manifold import trustworthiness
 
     matrix = distances(cohort, "histogram-cosine").to_numpy()
-    evaluation = assess(matrix, cohort.taxonomy[[]])
     with timed("ours"):
-        ours = views(matrix, cohort, evaluation, 0)["umap"][["x", "y"]].to_numpy()
+        ours = umap.umap(matrix, cohort, 0)["umap"][["x", "y"]].to_numpy()
     with timed("umap-learn"):
         from umap import UMAP
 
@@ -105,12 +80,12 @@ def main() -> None:
     source.add_argument("cohort", nargs="?")
     source.add_argument("--simulate", type=int, metavar="ORGANISMS")
     parser.add_argument("--taxonomy")
-    parser.add_argument("--methods", default=",".join(METHODS))
+    parser.add_argument("--methods")
     parser.add_argument("--resamples", type=int, default=0)
     parser.add_argument("--umap-learn", action="store_true")
     arguments = parser.parse_args()
     cohort = simulate(arguments.simulate) if arguments.simulate else read(arguments.cohort, taxonomy=arguments.taxonomy)
-    study = study_of(cohort, arguments.methods.split(","), arguments.resamples)
+    study = run_study(cohort, arguments.methods and arguments.methods.split(","), resamples=arguments.resamples)
     files: dict[str, bytes] = {}
     for output in OUTPUTS:
         with timed(output.__name__):

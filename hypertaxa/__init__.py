@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from hypertaxa.methods import Method, Representation, distances, embed, fit
     from hypertaxa.methods.genes.prediction import predict_missing
     from hypertaxa.placement import place
+    from hypertaxa.study.run import run_study
+    from hypertaxa.study.study import Study
     from storage.sources import read
 
 __all__ = [
@@ -17,6 +19,7 @@ __all__ = [
     "InputError",
     "Method",
     "Representation",
+    "Study",
     "distances",
     "embed",
     "evaluate",
@@ -24,6 +27,7 @@ __all__ = [
     "place",
     "predict_missing",
     "read",
+    "run_study",
 ]
 __version__ = "0.1.0"
 
@@ -32,6 +36,7 @@ _HOMES = {
     "InputError": "hypertaxa.errors",
     "Method": "hypertaxa.methods",
     "Representation": "hypertaxa.methods",
+    "Study": "hypertaxa.study.study",
     "distances": "hypertaxa.methods",
     "embed": "hypertaxa.methods",
     "evaluate": "hypertaxa.evaluation",
@@ -39,6 +44,7 @@ _HOMES = {
     "place": "hypertaxa.placement",
     "predict_missing": "hypertaxa.methods.genes.prediction",
     "read": "storage.sources",
+    "run_study": "hypertaxa.study.run",
 }
 
 
@@ -47,3 +53,7 @@ def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'hypertaxa' has no attribute {name!r}")
     return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

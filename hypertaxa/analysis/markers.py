@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from hypertaxa.analysis.analysis import Analysis, Tables
 from hypertaxa.cohort import Cohort
 
 MORE_COMMON, RARER = 10, 5
@@ -36,3 +37,10 @@ def _holders(cohort: Cohort, rows: NDArray[np.intp]) -> NDArray[np.intp]:
 def _largest(differences: NDArray[np.float64], count: int) -> NDArray[np.intp]:
     candidates = np.flatnonzero(differences >= MIN_DIFFERENCE)
     return candidates[np.argsort(-differences[candidates], kind="stable")[:count]]
+
+
+def _of_clusters(cohort: Cohort, evaluation: Tables) -> Tables:
+    return {"markers": markers(cohort, evaluation["clusters"])}
+
+
+ANALYSIS = Analysis("markers", "featured", ("cohort", "evaluation"), _of_clusters)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from hypertaxa.analysis.analysis import Analysis, NotApplicable, Tables
-from hypertaxa.cohort import Cohort
+from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.methods.genes import model
 from hypertaxa.methods.genes.inventory import Inventory
 from hypertaxa.methods.genes.prediction import as_table
@@ -12,12 +12,12 @@ from hypertaxa.methods.genes.prediction import as_table
 _CALLED = 0.5
 
 
-def missing(cohort: Cohort) -> Tables:
+def missing(cohort: Cohort, state: Arrays | None) -> Tables:
     """The tables `missing`, `missing_chances` and `completeness`."""
     if not cohort.has_kos:
         raise NotApplicable("Missing genes are predicted only when the KOs of every genome are known.")
     genomes = Inventory.of_kos(cohort)
-    state = model.fit(genomes)
+    state = state or model.fit(genomes)
     chances, completeness = model.gaps(state, genomes)
     table = as_table(chances, cohort.organisms, model.names_of(state))
     calls = table[table["probability"] >= _CALLED].astype({"organism": str, "ko": str})
@@ -35,4 +35,12 @@ def missing(cohort: Cohort) -> Tables:
     }
 
 
-ANALYSIS = Analysis("missing", "cohort", ("cohort",), missing, files=("missing",))
+ANALYSIS = Analysis(
+    "missing",
+    "cohort",
+    ("cohort", "state"),
+    missing,
+    files=("missing",),
+    private=("missing_chances",),
+    fitted="hypertaxa-ko",
+)

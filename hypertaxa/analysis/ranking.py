@@ -11,17 +11,10 @@ from hypertaxa.study.study import BASELINE, Study
 
 # With no level to score, a family is shown by the method that the paper finds best.
 _PAPERS_BEST = ("boh-jaccard", "histogram-cosine", "hgae-hyperedges")
-_SCORING_STAGES = ("evaluation", "resamples", "survey", "views")
 WINNING_SHARE, SIGNIFICANCE = 0.9, 0.05
 OVERALL = "(mean over levels)"
 TIE = 5e-4  # Closer scores look the same in the report.
 MIN_RESAMPLES = math.ceil(-math.log2(SIGNIFICANCE))
-
-
-def family(method: str) -> str:
-    from hypertaxa.methods import METHODS
-
-    return "baseline" if method == BASELINE else METHODS[method].family
 
 
 def merit(scores: pd.DataFrame) -> pd.Series:
@@ -30,14 +23,19 @@ def merit(scores: pd.DataFrame) -> pd.Series:
     return scores.homogeneity_mean.astype(float).fillna(whole).where(whole.notna())
 
 
-def featured_methods(scores_by_method: Mapping[str, pd.DataFrame]) -> list[str]:
+def family_leaders(scores_by_method: Mapping[str, pd.DataFrame], families: Mapping[str, str]) -> list[str]:
     """The method of each family with the highest mean homogeneity over the levels."""
     standing = {
         method: (np.nan_to_num(merit(scores).mean()), method in _PAPERS_BEST)
         for method, scores in scores_by_method.items()
     }
-    families = dict.fromkeys(map(family, standing))
-    return [max((m for m in standing if family(m) == name), key=standing.__getitem__) for name in families]
+    present = dict.fromkeys(families[method] for method in standing)
+    return [max((m for m in standing if families[m] == name), key=standing.__getitem__) for name in present]
+
+
+def featured_methods(scores_by_method: Mapping[str, pd.DataFrame], families: Mapping[str, str]) -> list[str]:
+    """The methods that the report shows in detail."""
+    return family_leaders(scores_by_method, families)
 
 
 def merits(study: Study) -> pd.DataFrame:
@@ -50,9 +48,10 @@ def merits(study: Study) -> pd.DataFrame:
 def leaderboard(study: Study) -> pd.DataFrame:
     """A row per method, best first, with the time and memory that its distances took."""
     means = merits(study).mean(axis=1).astype(float)
-    table = pd.DataFrame({"method": means.index, "family": means.index.map(family), "mean_homogeneity": means.values})
+    families = means.index.map({**study.families, BASELINE: "baseline"})
+    table = pd.DataFrame({"method": means.index, "family": families, "mean_homogeneity": means.values})
     cost = study.stacked("cost").reindex(columns=["method", "stage", "seconds", "peak_memory_mb"])
-    by_method = cost[~cost.stage.isin(_SCORING_STAGES)].groupby("method")
+    by_method = cost.groupby("method")
     return table.assign(
         seconds=table.method.map(by_method.seconds.sum()).astype(float),
         peak_memory_mb=table.method.map(by_method.peak_memory_mb.max()).astype(float),

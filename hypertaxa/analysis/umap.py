@@ -6,15 +6,35 @@ umap-learn compiles for many seconds in each process that imports it. These kern
 import math
 
 import numpy as np
-from numba import njit
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
+
+from hypertaxa.analysis.analysis import Analysis, Tables
+from hypertaxa.cohort import Cohort
+from hypertaxa.compiled import compiled
+from hypertaxa.evaluation.matrix import Matrix, row_blocks
+from hypertaxa.neighbours import Neighbours, nearest
 
 N_NEIGHBOURS = 15  # Counting the organism itself, as umap-learn does.
 MIN_DIST = 0.2
 # Similarity in the plane is 1 / (1 + a·d²ᵇ). This MIN_DIST gives b = 1.00, which spares a power in every step.
 _A = 1.262
 _NEGATIVE_SAMPLES = 5
+_PIVOTS = 64  # The layout starts from the distances to this many organisms.
+
+
+def umap(matrix: Matrix, cohort: Cohort, seed: int) -> Tables:
+    """Each organism's place on a map."""
+    pivots = np.linspace(0, len(cohort) - 1, min(len(cohort), _PIVOTS)).astype(int)
+    neighbours = []
+    to_pivots = []
+    for start, block in row_blocks(matrix):
+        neighbours.append(nearest(block, min(N_NEIGHBOURS, len(cohort)) - 1, first_row=start))
+        to_pivots.append(block[:, pivots])
+    graph = fuzzy_graph(*Neighbours.stacked(neighbours))
+    x, y = layout(graph, principal_coordinates(np.ascontiguousarray(np.vstack(to_pivots))), seed).T
+    return {"umap": pd.DataFrame({"organism": cohort.organisms, "x": x, "y": y})}
 
 
 def fuzzy_graph(neighbours: NDArray[np.int32], distances: NDArray[np.float32]) -> csr_array:
@@ -51,7 +71,7 @@ def principal_coordinates(to_pivots: NDArray[np.float32]) -> NDArray[np.float64]
     return np.round(coordinates / (np.abs(coordinates).max() or 1), 4)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _memberships(distances: NDArray[np.float64]) -> NDArray[np.float64]:
     """exp(−(d − nearest) / σ), with each row's σ found by bisection so that it sums to log₂ of the neighbours."""
     n, k = distances.shape
@@ -73,7 +93,7 @@ def _memberships(distances: NDArray[np.float64]) -> NDArray[np.float64]:
     return weights
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _descend(
     positions: NDArray[np.float64], heads: NDArray, tails: NDArray, rates: NDArray, epochs: int, state: np.uint64
 ) -> None:
@@ -102,3 +122,6 @@ def _descend(
                 moved_x += min(max(push * dx, -4.0), 4.0)
                 moved_y += min(max(push * dy, -4.0), 4.0)
             positions[head, 0], positions[head, 1] = x + step * moved_x, y + step * moved_y
+
+
+ANALYSIS = Analysis("umap", "featured", ("matrix", "cohort", "seed"), umap)

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 
+from hypertaxa.analysis.analysis import Tables
 from hypertaxa.errors import InputError, listed
+from hypertaxa.evaluation.labelled import checked_values, sorted_square
 from hypertaxa.evaluation.levels import plan_levels
-from hypertaxa.evaluation.matrix import Matrix, row_blocks
-from hypertaxa.evaluation.scoring import Tables, resample, score_levels, with_resamples
+from hypertaxa.evaluation.matrix import Matrix
+from hypertaxa.evaluation.scoring import resample, score_levels, with_resamples
 
 __all__ = ["Tables", "assess", "evaluate"]
 
@@ -29,8 +30,33 @@ def evaluate(
     min_class_size: Mapping[str, int] | None = None,
     resamples: int = 0,
 ) -> pd.DataFrame:
-    """Score any square matrix that is labelled by organism: a row per level of `taxonomy`, and one for `all`."""
-    distances, taxonomy = _sorted_square(distances), pd.DataFrame(taxonomy).rename(index=str, columns=str)
+    """Cluster a distance matrix with Ward's method, and score the clusters against a taxonomy.
+
+    Parameters
+    ----------
+    distances
+        Any square, symmetric matrix whose index and columns are the organisms.
+    taxonomy
+        Indexed by organism, with a column for each level.
+    min_class_size
+        By level, the smallest class that is scored. The default is 5.
+    resamples
+        How many subsamples of 80% to cluster, for `homogeneity_mean` and `homogeneity_sd`.
+
+    Returns
+    -------
+    A row for each level and one for `all`, with the columns of scores.tsv.
+
+    Examples
+    --------
+    >>> import hypertaxa
+    >>> from hypertaxa.simulate import simulate
+    >>> cohort = simulate(60)
+    >>> hypertaxa.evaluate(hypertaxa.distances(cohort, "boh-jaccard"), cohort.taxonomy).level.tolist()
+    ['C1', 'C2', 'C3', 'C4', 'all']
+    """
+    distances = sorted_square(distances)
+    taxonomy = pd.DataFrame(taxonomy).rename(index=str, columns=str)
     if taxonomy.index.has_duplicates:
         raise InputError(f"The taxonomy lists these twice: {listed(taxonomy.index[taxonomy.index.duplicated()])}.")
     if len(taxonomy.columns) and not distances.index.isin(taxonomy.index).any():
@@ -38,34 +64,5 @@ def evaluate(
             f"The taxonomy's index ({listed(taxonomy.index, 3)}) holds none of the matrix's organisms "
             f"({listed(distances.index, 3)}). Index it by organism."
         )
-    matrix = _checked_values(distances)
-    return assess(matrix, taxonomy.reindex(distances.index), min_class_size=min_class_size, resamples=resamples)[
-        "scores"
-    ]
-
-
-def _sorted_square(distances: pd.DataFrame) -> pd.DataFrame:
-    if not isinstance(distances, pd.DataFrame):
-        raise InputError("Give the distances as a DataFrame whose index and columns are the organisms.")
-    distances = distances.rename(index=str, columns=str, copy=False)
-    organisms = sorted(set(distances.index))
-    if len(organisms) < 2 or distances.shape != (len(organisms),) * 2 or set(distances.columns) != set(organisms):
-        raise InputError("The distances need the same two or more organisms, once each, as index and as columns.")
-    return distances.reindex(index=organisms, columns=organisms, copy=False)
-
-
-def _checked_values(distances: pd.DataFrame) -> Matrix:
-    matrix = distances.to_numpy(np.float32)
-    tolerance = 1e-5 * np.nanmax(matrix, initial=0)
-    for start, block in row_blocks(matrix, upper=True):
-        mirror = matrix[start:, start : start + len(block)].T
-        faults = {
-            "is missing, infinite or negative.": ~((block >= -tolerance) & (block < np.inf)),
-            "differs from that in the other direction.": ~(np.abs(block - mirror) <= tolerance),
-            "is not 0. Is this a matrix of similarities?": np.diag(block.diagonal() > tolerance),
-        }
-        for fault, found in faults.items():
-            if found.any():
-                first, second = distances.index[np.argwhere(found)[0] + start]
-                raise InputError(f"The distance from {first} to {second} {fault}")
-    return matrix
+    taxonomy = taxonomy.reindex(distances.index)
+    return assess(checked_values(distances), taxonomy, min_class_size=min_class_size, resamples=resamples)["scores"]

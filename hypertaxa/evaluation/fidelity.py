@@ -1,9 +1,9 @@
 """How well a tree fits its distances: the silhouette of every cut and the cophenetic correlation, in one pass."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from hypertaxa.compiled import compiled
 from hypertaxa.evaluation.ward import Tree
 
 
@@ -40,7 +40,7 @@ class Fidelity:
         return float((xy - x * y) / np.sqrt((xx - x * x) * (yy - y * y)))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _add_silhouettes(
     block: NDArray, lines: NDArray, positions: NDArray, columns: NDArray, splits: NDArray, sums: NDArray
 ) -> None:
@@ -68,7 +68,7 @@ def _add_silhouettes(
                 sums[split + 2] += (nearest - own) / max(nearest, own)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _add_moments(
     block: NDArray, lines: NDArray, positions: NDArray, columns: NDArray, joins: NDArray, moments: NDArray
 ) -> None:

@@ -21,10 +21,10 @@ class Matrix(Protocol):
 
 
 class SizeDifferences:
-    """The baseline that knows genome size alone: the difference in hyperedge counts, computed as it is read."""
+    """The baseline that knows size alone: the difference in the count of hyperedges, or else of KOs."""
 
     def __init__(self, cohort: Cohort) -> None:
-        self._sizes = cohort.hyperedge_counts.astype(np.float32)
+        self._sizes = (cohort.hyperedge_counts if cohort.has_hyperedges else cohort.ko_counts).astype(np.float32)
         self.shape = (len(cohort), len(cohort))
 
     def __getitem__(self, selection: tuple[slice, slice], /) -> NDArray[np.float32]:

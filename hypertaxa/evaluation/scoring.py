@@ -6,13 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hypertaxa.analysis.analysis import Tables
 from hypertaxa.evaluation.agreement import best_matches, homogeneities, overlaps
 from hypertaxa.evaluation.fidelity import Fidelity
 from hypertaxa.evaluation.levels import ALL, Level
 from hypertaxa.evaluation.matrix import Matrix, row_blocks
 from hypertaxa.evaluation.ward import Tree, ward_trees
-
-Tables = dict[str, pd.DataFrame]
 
 VERSION = 1  # Raise it when results change, so that stored ones are recomputed.
 SUBSAMPLE_SHARE = 0.8

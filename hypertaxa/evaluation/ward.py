@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import fastcluster
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from hypertaxa.compiled import compiled
 from hypertaxa.evaluation.matrix import Matrix, row_blocks
 
 # Small trees share one pass over the matrix, up to this many pairs (256 MB) between them.
@@ -55,7 +55,7 @@ def _in_place(organisms: int, condensed: NDArray[np.float64]) -> Tree:
     return Tree(linkage)
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _condense(block: NDArray[np.float32], start: int, rows: NDArray[np.int64], condensed: NDArray) -> None:
     """Copy the pairs of `rows` from a block whose rows and columns both begin at `start`."""
     n, columns = len(rows), (rows - start).astype(np.uint64)
@@ -65,7 +65,7 @@ def _condense(block: NDArray[np.float32], start: int, rows: NDArray[np.int64], c
             target[j] = line[later[j]]
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _lay_out(linkage: NDArray[np.float64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
     n = len(linkage) + 1
     starts, splits = np.zeros(2 * n - 1, np.int64), np.empty((n - 1, 3), np.int64)

@@ -1,5 +1,6 @@
 """How organisms are cut into blocks, and a symmetric matrix into the tiles of its upper triangle."""
 
+import math
 from collections.abc import Callable, Iterable, Sequence
 from itertools import combinations_with_replacement
 from typing import Any
@@ -12,6 +13,11 @@ from hypertaxa.methods.method import Features, Tile
 TILE_SIZE = 1024
 
 
+def even_tile_size(organisms: int, largest: int) -> int:
+    """Zarr stores an edge chunk at full size, so the blocks of a study are made even."""
+    return math.ceil(organisms / math.ceil(organisms / largest))
+
+
 def blocks(organisms: int, tile_size: int = TILE_SIZE) -> list[slice]:
     return [slice(start, min(start + tile_size, organisms)) for start in range(0, organisms, tile_size)]
 
@@ -21,11 +27,19 @@ def upper_tiles(block_count: int) -> Iterable[tuple[int, int]]:
 
 
 def square_matrix(
-    spans: Sequence[slice], features: Sequence[Features], distances: Callable[[Any, Any], Tile]
+    spans: Sequence[slice],
+    features: Sequence[Features],
+    distances: Callable[[Any, Any], Tile],
+    apply: Callable[..., Iterable[None]] = map,
 ) -> NDArray[np.float32]:
-    """The whole matrix, in memory, from the features of each block."""
+    """The whole matrix, in memory, from the features of each block. `apply` may be a thread pool's `map`."""
     matrix = np.empty((spans[-1].stop if spans else 0,) * 2, np.float32)
-    for row, column in upper_tiles(len(spans)):
-        matrix[spans[row], spans[column]] = tile = distances(features[row], features[column])
+
+    def fill(place: tuple[int, int]) -> None:
+        row, column = place
+        tile = distances(features[row], features[column])
+        matrix[spans[row], spans[column]] = tile
         matrix[spans[column], spans[row]] = tile.T
+
+    list(apply(fill, upper_tiles(len(spans))))
     return matrix

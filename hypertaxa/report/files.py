@@ -9,6 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from hypertaxa.analysis.registry import analyses
 from hypertaxa.errors import InputError, listed
 from hypertaxa.evaluation.matrix import Matrix, row_blocks
 from hypertaxa.spreadsheet import tsv
@@ -21,6 +22,8 @@ _CELLS_AT_ONCE = 1 << 20
 
 def text_files(study: Study) -> dict[str, bytes]:
     files = {f"{name}.tsv": tsv(study.stacked(name)) for name in ("scores", "clusters")}
+    offered = [name for analysis in analyses().values() for name in analysis.files]
+    files |= {f"{name}.tsv": tsv(study.tables[name]) for name in offered if name in study.tables}
     for method, tables in study.results.items():
         files[f"trees/{method}.nwk"] = newick(tables["linkage"], study.cohort.organisms)
     return {path: text.encode() for path, text in files.items()}

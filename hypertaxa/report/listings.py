@@ -7,7 +7,7 @@ from typing import Literal
 import pandas as pd
 
 from hypertaxa.analysis import ranking
-from hypertaxa.analysis.summaries import VOTERS
+from hypertaxa.analysis.neighbours import VOTERS
 from hypertaxa.evaluation.levels import ALL
 from hypertaxa.report import tables
 from hypertaxa.study.study import BASELINE, Study

@@ -108,5 +108,5 @@ def training(study: Study) -> Iterator[Chart]:
 
 
 def _families(study: Study) -> dict[str, list[str]]:
-    members = {name: [m for m in study.results if ranking.family(m) == name] for name in FAMILY_TITLES}
+    members = {name: [m for m in study.results if study.families[m] == name] for name in FAMILY_TITLES}
     return {name: methods for name, methods in members.items() if methods}

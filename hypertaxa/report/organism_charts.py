@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hypertaxa.analysis.summaries import leaf_positions
+from hypertaxa.analysis.heat_map import leaf_positions
 from hypertaxa.evaluation.levels import ALL
 from hypertaxa.report import tables
 from hypertaxa.report.chart import Axis, Bars, Chart, Image, Line, Mark, Points, shortened

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hypertaxa.analysis import markers, ranking, summaries
+from hypertaxa.analysis import heat_map, markers, neighbours, pairs, ranking
 from hypertaxa.evaluation.levels import ALL
 from hypertaxa.report import figures, prose
 from hypertaxa.report.chart import Axis, Bars, Chart, Image, Line, Points
@@ -43,7 +43,9 @@ def report_page(study: Study) -> dict[str, bytes]:
         charts=charts,
         prose=prose,
         ranking=ranking,
-        summaries=summaries,
+        neighbours=neighbours,
+        heat_map=heat_map,
+        pairs=pairs,
         markers=markers,
         runs=prose.resample_count(study),
         style=(assets / "report.css").read_text("utf-8"),
@@ -61,10 +63,8 @@ def _settings(value: Any) -> str:
 
 
 def _content(study: Study, charts: dict[str, list[Chart]], opening_method: str) -> dict[str, Any]:
-    from hypertaxa.methods import METHODS
-
     cohort, styles = study.cohort, taxon_styles(classes(study.cohort), study.levels)
-    summary = {method: METHODS[method].summary for method in study.results}
+    summary = dict(study.summaries)
     summary[BASELINE] = "The difference in the number of hyperedges"
     return {
         "opening": {"method": opening_method, "level": study.opening_level},

@@ -1,38 +1,18 @@
 """Every table behind the report, in long form."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
 from hypertaxa.analysis import ranking
 from hypertaxa.cohort import Cohort
-from hypertaxa.evaluation import Tables
 from hypertaxa.study.study import Study
 
-_WITH_BASELINE = ("scores", "curves", "resamples")
-_OF_METHODS = ("clusters", "purity", "linkage", "cost", "training")
-_OF_FEATURED_METHODS = ("neighbours", "references", "misplaced", "umap", "heat_map", "heat_map_bins")
-_TRAINING_TYPES = {"method": object, "step": np.int64, "loss": float, "f1": float}
 
-
-def all_tables(study: Study) -> Tables:
-    cohort = study.cohort
-    tables = {name: study.stacked(name, baseline=True) for name in _WITH_BASELINE}
-    tables |= {name: study.stacked(name) for name in (*_OF_METHODS, *_OF_FEATURED_METHODS)}
-    # REFERENCES is a reserved word of SQL.
-    tables["nearest_references"] = tables.pop("references")
-    tables["training"] = tables["training"].reindex(columns=list(_TRAINING_TYPES)).astype(_TRAINING_TYPES)
-    tables["linkage"].insert(1, "node", len(cohort) + tables["linkage"].groupby("method").cumcount())
-    agreement = ranking.agreement(study).rename_axis("method").reset_index()
-    return tables | {
-        "organisms": organisms(cohort),
-        "taxonomy": taxonomy(cohort),
-        "classes": classes(cohort),
-        "leaderboard": ranking.leaderboard(study),
-        "comparisons": ranking.comparisons(study),
-        "agreement": agreement.melt("method", var_name="other", value_name="spearman"),
-        "composition": composition(study),
-        "markers": described_markers(study),
-    }
+def agreement(study: Study) -> pd.DataFrame:
+    square = ranking.agreement(study).rename_axis("method").reset_index()
+    return square.melt("method", var_name="other", value_name="spearman")
 
 
 def organisms(cohort: Cohort) -> pd.DataFrame:
@@ -76,3 +56,16 @@ def described_markers(study: Study) -> pd.DataFrame:
     markers = study.stacked("markers").reindex(columns=["method", "level", "cluster", "hyperedge", "inside", "outside"])
     known = study.cohort.annotations.reindex(index=markers.hyperedge, columns=["reactions", "description", "pathways"])
     return markers.join(known.astype(object).reset_index(drop=True))
+
+
+# The tables of `study.tables` that are worked out from the others.
+DERIVED: dict[str, Callable[[Study], pd.DataFrame]] = {
+    "organisms": lambda study: organisms(study.cohort),
+    "taxonomy": lambda study: taxonomy(study.cohort),
+    "classes": lambda study: classes(study.cohort),
+    "leaderboard": ranking.leaderboard,
+    "comparisons": ranking.comparisons,
+    "agreement": agreement,
+    "composition": composition,
+    "markers": described_markers,
+}

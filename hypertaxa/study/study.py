@@ -1,28 +1,97 @@
 """A finished study: all that the report and the result files are made from."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from __future__ import annotations
 
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 import pandas as pd
 
+import hypertaxa
+from hypertaxa.analysis.analysis import Tables
 from hypertaxa.cohort import Cohort
-from hypertaxa.evaluation import Tables
+from hypertaxa.errors import InputError, listed
 from hypertaxa.evaluation.levels import ALL
-from hypertaxa.report.colours import COLOURED_CLASSES
+from hypertaxa.evaluation.matrix import Matrix
+from hypertaxa.study.design import BASELINE, Purpose
 
-BASELINE = "size-only"
+if TYPE_CHECKING:
+    from hypertaxa.study.computation import Computation
+
+__all__ = ["BASELINE", "Study"]
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Study:
-    """`results` has each method's tables, and `baseline` the evaluation of the size-only distance."""
+    """What `run_study` and `open_study` give.
+
+    Attributes
+    ----------
+    cohort
+        The organisms, with all that is known of them.
+    scores, clusters
+        As in scores.tsv and clusters.tsv. `scores` also has the baseline `size-only`.
+    tables
+        Every table of results.duckdb, by name.
+    left_out
+        By analysis, why it did not apply.
+    featured
+        The methods that the report shows in detail.
+    lead
+        The method by whose distances the organisms are grouped.
+    provenance
+        The command, versions, parameters and input hashes.
+    """
 
     cohort: Cohort
-    results: Mapping[str, Tables]
+    results: Mapping[str, Tables]  # By method.
     baseline: Tables
+    overall: Mapping[str, pd.DataFrame]  # Of the analyses that are made once.
+    left_out: Mapping[str, str]
+    families: Mapping[str, str]
+    summaries: Mapping[str, str]
+    featured: list[str]
+    lead: str
+    purpose: Purpose
     provenance: Mapping[str, Any]
+    matrices: Mapping[str, Matrix] = field(default_factory=dict)
+    computation: Computation | None = None  # If it was made in this process.
+
+    def __repr__(self) -> str:
+        return f"Study({len(self.cohort):,} organisms, methods={list(self.results or self.matrices)})"
+
+    @cached_property
+    def tables(self) -> Mapping[str, pd.DataFrame]:
+        from hypertaxa.study.tables import all_tables  # It imports this module.
+
+        return all_tables(self)
+
+    @cached_property
+    def clusters(self) -> pd.DataFrame:
+        return self.stacked("clusters")
+
+    def distances(self, method: str) -> pd.DataFrame:
+        """A method's square matrix of distances, labelled by organism."""
+        if method not in self.matrices:
+            raise InputError(f"The study has no distances of {method}. It has: {listed(self.matrices, 20) or 'none'}.")
+        organisms = self.cohort.taxonomy.index
+        return pd.DataFrame(np.array(self.matrices[method][:, :]), organisms, organisms, copy=False)
+
+    def save(self, folder: str | Path, *, overwrite: bool = False) -> None:
+        """Write the folder that `hypertaxa run` writes, with its report.
+
+        Parameters
+        ----------
+        folder
+            A path or an s3:// URL. Results that are there stay, unless this study replaces them.
+        overwrite
+            Replace a study of other organisms, and remove the results that this study lacks.
+        """
+        hypertaxa.save_study(self, folder, overwrite=overwrite)
 
     def stacked(self, name: str, *, baseline: bool = False) -> pd.DataFrame:
         """The table of that name from every method that has it, with a first column `method`."""
@@ -51,17 +120,14 @@ class Study:
     @cached_property
     def opening_level(self) -> str:
         """The level that the report opens at: the finest whose classes can each have a colour, a scored one if any."""
+        from hypertaxa.report.colours import COLOURED_CLASSES
+
         scored = self.scores.groupby("level").n_classes.max()[self.scored_levels]
         counts = scored if len(scored) else self.cohort.taxonomy[self.levels].nunique()
         # Beside a reference cohort, the levels of the user's own taxonomy leave most organisms grey.
         labelled = self.cohort.taxonomy[counts.index].count()
         colourful = counts[counts.between(2, COLOURED_CLASSES) & (labelled >= labelled.max() / 2)]
         return str(colourful.idxmax() if len(colourful) else scored.idxmin() if len(scored) else ALL)
-
-    @property
-    def featured(self) -> list[str]:
-        """The methods that are shown in detail."""
-        return [method for method, tables in self.results.items() if "umap" in tables]
 
     def at(self, method: str, table: str, level: str) -> pd.DataFrame:
         """The rows of one level in one of a method's tables."""

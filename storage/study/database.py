@@ -8,8 +8,7 @@ import duckdb
 import pandas as pd
 import pyarrow as pa
 
-from hypertaxa.report import Study
-from hypertaxa.report.tables import all_tables
+from hypertaxa.study.study import Study
 from storage.snapshots.file import DUCKDB_CONFIG
 
 FORMAT_VERSION = 1
@@ -19,7 +18,7 @@ def database_bytes(study: Study) -> bytes:
     """The whole database file. It is built on local disk, since `--out` may be an object store."""
     origin = study.cohort.origin
     facts = {**study.provenance, "source": origin.source, "simulated": origin.simulated, "notes": origin.notes}
-    tables = all_tables(study) | {
+    tables = dict(study.tables) | {
         "format": pd.DataFrame({"version": [FORMAT_VERSION]}),
         "provenance": pd.DataFrame({"key": list(facts), "value": [json.dumps(v, default=str) for v in facts.values()]}),
     }

@@ -3,7 +3,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from benchmarks.report import study_of
+from hypertaxa import run_study
 from hypertaxa.cohort import Cohort, Origin
 from hypertaxa.simulate import simulate
 
@@ -24,7 +24,7 @@ def study():
         annotations=annotations,
         origin=replace(cohort.origin, marked=cohort.organisms[:7], notes=("Left out, as it is empty: bin.9.",)),
     )
-    made = study_of(cohort, ["boh-manhattan", "boh-jaccard", "jaccard-kernel"], resamples=6)
+    made = run_study(cohort, ["boh-manhattan", "boh-jaccard", "jaccard-kernel"], resamples=6)
     made.results["boh-manhattan"]["training"] = pd.DataFrame({"step": [1, 9], "loss": [0.7, 0.1], "f1": [0.2, 0.9]})
     return replace(made, provenance={**made.provenance, "command": "hypertaxa demo --seed 0"})
 
@@ -39,7 +39,7 @@ def hostile_study():
     taxonomy = pd.DataFrame({"../<b>level</b>": ["<b>bold</b>", "@SUM(1)"] * 5}, ids)
     origin = Origin(source=script, notes=(image,), marked=("=1+1",))
     cohort = Cohort.from_sets(sets, taxonomy=taxonomy, names={"nan": "<a href='x'>link</a>"}, origin=origin)
-    made = study_of(cohort, ["boh-jaccard"])
+    made = run_study(cohort, ["boh-jaccard"])
     return replace(made, provenance={**made.provenance, "command": script, "inputs": {image: "0" * 64}})
 
 
@@ -50,4 +50,4 @@ def tiny_study(request):
         cohort = replace(cohort, taxonomy=pd.DataFrame())
     if request.param == "two that are identical":
         cohort = Cohort.from_sets({"a": [("x", "y")], "b": [("x", "y")]}, taxonomy=pd.DataFrame({"genus": {"a": "G"}}))
-    return study_of(cohort, ["histogram-cosine"], resamples=10)
+    return run_study(cohort, ["histogram-cosine"], resamples=10)

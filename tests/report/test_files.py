@@ -16,7 +16,7 @@ from scipy.spatial.distance import squareform
 from hypertaxa.errors import InputError
 from hypertaxa.evaluation import matrix as blocks
 from hypertaxa.methods import distances
-from hypertaxa.report import OUTPUTS, files, survey, views, write_square_tsv
+from hypertaxa.report import OUTPUTS, files, write_square_tsv
 from hypertaxa.report.figures import method_files, organism_files
 from hypertaxa.report.labels import place_labels
 from storage.study.database import FORMAT_VERSION, database_bytes
@@ -142,5 +142,5 @@ def test_a_tiny_study_has_every_file_and_table(tiny_study, study, tmp_path):
 
 
 def test_workers_can_be_sent_every_function():
-    functions = (*OUTPUTS, survey, views)
+    functions = OUTPUTS
     assert pickle.loads(pickle.dumps(functions)) == functions

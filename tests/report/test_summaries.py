@@ -10,11 +10,10 @@ from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 from sklearn.manifold import trustworthiness
 
-from hypertaxa.analysis import summaries, umap
+from hypertaxa.analysis import heat_map, neighbours, pairs, umap
 from hypertaxa.cohort import Cohort, Origin
 from hypertaxa.evaluation import assess
 from hypertaxa.evaluation import matrix as blocks
-from hypertaxa.report import survey, views
 
 
 def on_a_line(positions, classes=None, marked=()):
@@ -27,7 +26,8 @@ def on_a_line(positions, classes=None, marked=()):
 
 
 def views_of(cohort, matrix, seed=0):
-    return views(matrix, cohort, assess(matrix, cohort.taxonomy), seed)
+    binned = heat_map.heat_map(matrix, cohort, assess(matrix, cohort.taxonomy))
+    return neighbours.neighbours(matrix, cohort) | umap.umap(matrix, cohort, seed) | binned
 
 
 @settings(max_examples=15)
@@ -52,7 +52,7 @@ def test_neighbours_are_the_nearest_with_ties_by_id(positions, block_rows, n_mar
 
 
 def test_heat_map_cells_are_means_over_bins_in_taxonomy_order(monkeypatch):
-    monkeypatch.setattr(summaries, "HEAT_MAP_BINS", 4)
+    monkeypatch.setattr(heat_map, "HEAT_MAP_BINS", 4)
     monkeypatch.setattr(blocks, "BLOCK_ROWS", 5)
     cohort, matrix = on_a_line(np.random.default_rng(0).random(12), ["B", None, "A", "C"] * 3)
     tables = views_of(cohort, matrix)
@@ -91,11 +91,11 @@ def test_markers_give_the_prevalence_inside_and_outside(study):
 @pytest.mark.parametrize("n", [7, 300])
 def test_the_survey_reads_the_same_distinct_pairs_of_any_matrix(n, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_ROWS", 3)
-    cohort, matrix = on_a_line(np.arange(n))
+    _, matrix = on_a_line(np.arange(n))
     rows = np.arange(n, dtype=np.float32)
-    differences, sums = (survey(each, cohort)["pairs"].distance for each in (matrix, np.add.outer(rows, rows)))
+    differences, sums = (pairs.pairs(each)["pairs"].distance for each in (matrix, np.add.outer(rows, rows)))
     left, right = (sums - differences) / 2, (sums + differences) / 2
-    assert len(left) == min(n * (n - 1) // 2, summaries.SURVEYED_PAIRS)
+    assert len(left) == min(n * (n - 1) // 2, pairs.SURVEYED_PAIRS)
     assert (left < right).all() and (left % 1 == 0).all() and (left.min(), right.max()) == (0, n - 1)
 
 

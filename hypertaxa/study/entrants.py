@@ -1,0 +1,92 @@
+"""What a study compares: named methods, methods of the user's own, and matrices that the user has made."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Mapping
+from itertools import count
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from hypertaxa.cohort import Cohort
+from hypertaxa.errors import InputError, listed
+from hypertaxa.evaluation.labelled import checked_values, sorted_square
+from hypertaxa.methods import METHODS, applicable_methods, find_method
+from hypertaxa.methods.method import Method
+from hypertaxa.study.design import BASELINE
+
+Entrant: TypeAlias = str | Method | pd.DataFrame
+
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,59}")  # It also names files.
+_UNNAMED = "my-matrix"
+
+
+class Entrants(NamedTuple):
+    methods: dict[str, Method]
+    matrices: dict[str, NDArray[np.float32]]  # In the cohort's order.
+
+    @property
+    def digests(self) -> dict[str, str]:
+        return {name: hashlib.sha256(matrix.data).hexdigest() for name, matrix in self.matrices.items()}
+
+
+def gather_entrants(cohort: Cohort, chosen: Entrant | Iterable[Entrant] | Mapping[str, Entrant] | None) -> Entrants:
+    """None stands for every method that applies. Registered methods come first, in the registry's order."""
+    named = _named(applicable_methods(cohort) if chosen is None else chosen)
+    if not named:
+        raise InputError("There is no method to study. Give one or more, or leave `methods` out for all.")
+    _check_names(named)
+    order = [*(name for name in METHODS if name in named), *(name for name in named if name not in METHODS)]
+    methods = {name: entrant for name in order if isinstance(entrant := named[name], Method)}
+    matrices = {name: _aligned(name, named[name], cohort) for name in order if name not in methods}
+    return Entrants(methods, matrices)
+
+
+def _named(chosen: Entrant | Iterable[Entrant] | Mapping[str, Entrant]) -> dict[str, Method | pd.DataFrame]:
+    if isinstance(chosen, Mapping):
+        return {name: _resolved(entrant) for name, entrant in chosen.items()}
+    if isinstance(chosen, str | Method | pd.DataFrame):
+        chosen = [chosen]
+    named: dict[str, Method | pd.DataFrame] = {}
+    spare_names = (_UNNAMED if number == 1 else f"{_UNNAMED}-{number}" for number in count(1))
+    for entrant in map(_resolved, chosen):
+        name = entrant.name if isinstance(entrant, Method) else entrant.attrs.get("name") or next(spare_names)
+        if named.setdefault(name, entrant) is not entrant:
+            raise InputError(f"Two of the methods are called {name}. Give them as a dict, under names that differ.")
+    return named
+
+
+def _resolved(entrant: Entrant) -> Method | pd.DataFrame:
+    if not isinstance(entrant, str | Method | pd.DataFrame):
+        raise InputError(
+            "A method is a name, a Method, or a DataFrame of distances whose index and columns are the organisms. "
+            f"A {type(entrant).__name__} is none of these."
+        )
+    return find_method(entrant) if isinstance(entrant, str) else entrant
+
+
+def _check_names(named: Mapping[str, Method | pd.DataFrame]) -> None:
+    taken = {BASELINE, *METHODS}
+    for name, entrant in named.items():
+        if METHODS.get(name) is entrant:
+            continue
+        if not (isinstance(name, str) and _NAME.fullmatch(name)):
+            raise InputError(f"{name!r} cannot name a method. Use up to 60 letters, digits and the signs - _ . +")
+        if name.lower() in taken:  # Some file systems ignore letter case.
+            raise InputError(f"There is already a method called {name.lower()}. Give yours another name.")
+        taken.add(name.lower())
+
+
+def _aligned(name: str, distances: pd.DataFrame, cohort: Cohort) -> NDArray[np.float32]:
+    """Organisms that the cohort lacks are dropped."""
+    try:
+        distances = sorted_square(distances)
+        if absent := cohort.taxonomy.index.difference(distances.index).tolist():
+            raise InputError(f"It lacks {listed(absent, 5)}. Its own labels are {listed(distances.index, 3)}.")
+        organisms = list(cohort.organisms)
+        values = np.triu(checked_values(distances.loc[organisms, organisms]), 1).clip(min=0)
+    except InputError as error:
+        raise InputError(f"The matrix {name}: {error}") from None
+    return np.ascontiguousarray(values + values.T)  # The check forgives rounding, and the analyses do not.

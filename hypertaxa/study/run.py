@@ -1,0 +1,118 @@
+"""The whole study as one call."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+
+from hypertaxa.cohort import Cohort
+from hypertaxa.errors import InputError, listed
+from hypertaxa.study.assembly import assemble
+from hypertaxa.study.computation import Computation
+from hypertaxa.study.design import Purpose, design_study
+from hypertaxa.study.entrants import Entrant, gather_entrants
+from hypertaxa.study.provenance import describe
+from hypertaxa.study.study import Study
+
+
+def run_study(
+    cohort: Cohort,
+    methods: Entrant | Iterable[Entrant] | Mapping[str, Entrant] | None = None,
+    *,
+    resamples: int | None = None,
+    by: str | pd.Series | None = None,
+    groups: int | None = None,
+    seed: int = 0,
+    parameters: Mapping[str, Mapping[str, Any]] | None = None,
+    min_class_size: Mapping[str, int] | None = None,
+    device: str = "auto",
+    purpose: Purpose = "study",
+) -> Study:
+    """Compute each method's distances, cluster and score them, and run every analysis, in this process.
+
+    Parameters
+    ----------
+    cohort
+        From `read`.
+    methods
+        Each is a name, a `Method`, or a square DataFrame of your own distances, labelled by organism. Give a dict to
+        name them. The default is every method that applies.
+    resamples
+        Subsamples of every method, for error bars. By default there are 10: of every method up to 2,000 organisms,
+        and of your own and the best of each family up to 20,000.
+    by
+        The groups to contrast: a column of the metadata or the taxonomy, or a Series by organism.
+    groups
+        How many groups to form. By default the most stable grouping is searched for.
+    seed
+        Of training, of UMAP and of the permutation tests.
+    parameters
+        By method, the values that differ from its defaults.
+    min_class_size
+        By level, the smallest class that is scored.
+    device
+        Where the auto-encoders train: auto, cpu or cuda.
+    purpose
+        With "profile", the report opens with the genomes, and the comparison of methods comes last.
+
+    Returns
+    -------
+    The `Study`. It holds every matrix in memory: 4 N² bytes each.
+
+    Examples
+    --------
+    >>> import hypertaxa
+    >>> from hypertaxa.simulate import simulate
+    >>> cohort = simulate(60)
+    >>> mine = hypertaxa.distances(cohort, "boh-jaccard") ** 2
+    >>> study = hypertaxa.run_study(cohort, {"boh-jaccard": "boh-jaccard", "squared": mine}, resamples=5)
+    >>> study.scores.method.unique().tolist()
+    ['boh-jaccard', 'squared', 'size-only']
+    """
+    if not isinstance(cohort, Cohort):
+        raise InputError(f"A study needs a Cohort, not a {type(cohort).__name__}. hypertaxa.read() makes one.")
+    if isinstance(by, pd.Series):
+        cohort, by = _with_column(cohort, by)
+    entrants = gather_entrants(cohort, methods)
+    if strays := [name for name in parameters or {} if name not in entrants.methods]:
+        raise InputError(f"There are parameters for {listed(strays)}, but the methods are {listed(entrants.methods)}.")
+    design = design_study(
+        cohort,
+        entrants.methods,
+        given=entrants.digests,
+        parameters=parameters or {},
+        seed=seed,
+        device=device,
+        min_class_size=min_class_size,
+        resamples=resamples,
+        by=by,
+        group_count=groups,
+        purpose=purpose,
+    )
+    return carry_out_study(Computation(cohort, design, entrants.matrices))
+
+
+def carry_out_study(
+    computation: Computation,
+    *,
+    command: str = "",
+    inputs: Mapping[str, str] | None = None,
+    announce: Callable[[str], None] = lambda message: None,
+) -> Study:
+    computation.run(announce)
+    design = computation.design
+    provenance = describe(design, command=command, inputs=inputs or {}, snapshot=computation.cohort().origin.snapshot)
+    return replace(assemble(design, computation, computation.costs, provenance), computation=computation)
+
+
+def _with_column(cohort: Cohort, values: pd.Series) -> tuple[Cohort, str]:
+    """The cohort with those values among its metadata, and their column's name."""
+    values = values.rename(index=str)
+    if values.index.has_duplicates or not cohort.taxonomy.index.isin(values.index).any():
+        raise InputError(f"`by` must be indexed by organism, once each. Its index is {listed(values.index, 3)}.")
+    name = str(values.name or "by")
+    while name in cohort.taxonomy or name in cohort.metadata:
+        name += "*"
+    labels = values.dropna().map(str).astype(object)
+    return replace(cohort, metadata=cohort.metadata.assign(**{name: labels})), name
