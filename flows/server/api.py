@@ -1,8 +1,8 @@
 """The Prefect API that a command reports to: the user's own, or a private one.
 
 Nothing here imports Prefect, so a command reads its input while the private server starts in another process.
-The private servers of a workspace share one database. So a run started by hand shows in the UI of `serve`, and yet
-goes on if `serve` stops.
+The private servers of a workspace on one machine share a history. So a run started by hand shows in the UI of
+`serve`, and yet goes on if `serve` stops.
 """
 
 from __future__ import annotations
@@ -14,13 +14,17 @@ import subprocess
 import sys
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import cache
+from functools import cache, partial
 from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
+from urllib.request import proxy_bypass
 
+from flows.server import history
 from hypertaxa.errors import HypertaxaError, InputError
 from storage import atomic, workspace
+from tasks import links
+from tasks.cluster import limits
 
 LOOPBACK = "127.0.0.1"
 SERVE_LOCK = "serve"
@@ -34,6 +38,9 @@ NO_TELEMETRY = {
 }
 # Prefect starts children with `python -m`, where a user's tasks.py in the working folder would shadow our package.
 SAFE_PATH = {"PYTHONSAFEPATH": "1"}
+# httpx fails on a proxy that it cannot speak to, such as SOCKS, even for hosts that bypass it. These entries of
+# no_proxy take all its proxies away. Other libraries see no host in them, so KEGG and S3 keep the proxy.
+_NO_PROXY_FOR_HTTPX = "all://,http://,https://"
 
 Wait = Callable[[], None]
 
@@ -44,14 +51,17 @@ def prefect_api(*, ui_port: int | None = None) -> Iterator[Wait]:
 
     `ui_port` is for `serve`, of which a workspace has one: its private server also has the UI and the scheduler.
     """
+    limits.check_address_space()
     with ExitStack() as stack:
         if ui_port is not None:
             _claim_workspace(stack)
         if url := os.environ.get("PREFECT_API_URL"):
-            settings, wait = _outside_settings(url), _check_outside_server
+            settings = _outside_settings(url)
+            wait: Wait = _check_outside_server
         else:
             url = stack.enter_context(_private_server(ui_port))
-            settings, wait = _private_settings(url), lambda: _await_health(url)
+            settings = _private_settings(url)
+            wait = partial(_await_health, url)
         stack.enter_context(_environment(NO_TELEMETRY | SAFE_PATH | settings))
         stack.callback(_send_pending_records)
         yield cache(wait)
@@ -77,7 +87,6 @@ def password_file() -> Path:
 
 
 def _private_settings(url: str) -> dict[str, str]:
-    no_proxy = ",".join(filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), LOOPBACK]))
     return {
         "PREFECT_HOME": str(state_folder()),
         "PREFECT_API_URL": url,
@@ -85,9 +94,14 @@ def _private_settings(url: str) -> dict[str, str]:
         "PREFECT_API_AUTH_STRING": password_file().read_text().strip(),
         "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
         "PREFECT_CLIENT_CSRF_SUPPORT_ENABLED": "false",
-        "NO_PROXY": no_proxy,
-        "no_proxy": no_proxy,
-    }
+        links.ROUTE_VARIABLE: "1",
+    } | _without_proxy()
+
+
+def _without_proxy() -> dict[str, str]:
+    given = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
+    hosts = given if given == "*" else ",".join(filter(None, [given, LOOPBACK, "localhost", _NO_PROXY_FOR_HTTPX]))
+    return {"NO_PROXY": hosts, "no_proxy": hosts}
 
 
 def _outside_settings(url: str) -> dict[str, str]:
@@ -98,7 +112,11 @@ def _outside_settings(url: str) -> dict[str, str]:
         "PREFECT_HOME": os.environ.get("PREFECT_HOME") or str(state_folder()),
         "PREFECT_API_URL": parts._replace(netloc=host).geturl(),
     }
-    return settings | ({"PREFECT_API_AUTH_STRING": unquote(credentials)} if credentials else {})
+    if credentials:
+        settings["PREFECT_API_AUTH_STRING"] = unquote(credentials)
+    if parts.hostname and (parts.hostname in (LOOPBACK, "localhost") or proxy_bypass(parts.hostname)):
+        settings |= _without_proxy()
+    return settings
 
 
 def _check_outside_server() -> None:
@@ -114,6 +132,10 @@ def _check_outside_server() -> None:
         status = error.response.status_code
         remedy = "Set PREFECT_API_AUTH_STRING to its user:password." if status == 401 else "Does it end in /api?"
         raise InputError(f"{where}, and that server answers {status}. {remedy}") from error
+    except ImportError as error:
+        raise InputError(
+            f"{where}, behind a SOCKS proxy. Add its host to no_proxy, or run: pip install socksio python-socks"
+        ) from error
     except (httpx.HTTPError, httpx.InvalidURL, ValueError) as error:
         raise InputError(
             f"{where}, but no Prefect API answers there ({error}). Start that server, or unset the variable."
@@ -153,13 +175,17 @@ def _send_pending_records() -> None:
 @contextmanager
 def _private_server(ui_port: int | None) -> Iterator[str]:
     """Bind the port here and hand it over: the URL is known at once, and early requests wait in the socket's queue."""
+    folder = history.folder()
+    if history.set_aside_if_damaged(folder):
+        kept = folder / history.SET_ASIDE
+        print(f"The history of runs was damaged, so a new one begins. The old one is {kept}.", file=sys.stderr)
     with ExitStack() as stack:
         with _listen(ui_port or 0) as listener, _log_file().open("a") as log:
             origin = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
             arguments = [str(listener.fileno()), str(os.getpid()), "api" if ui_port is None else "ui"]
             process = subprocess.Popen(
                 [sys.executable, "-m", "flows.server.process", *arguments],
-                env=_server_environment(origin, with_ui=ui_port is not None),
+                env=_server_environment(origin, folder, with_ui=ui_port is not None),
                 cwd=state_folder(),
                 pass_fds=[listener.fileno()],
                 stdin=subprocess.DEVNULL,
@@ -193,15 +219,15 @@ def _listen(port: int) -> socket.socket:
 
 
 def _log_file() -> Path:
-    return state_folder() / "server.log"
+    return history.folder() / "server.log"
 
 
-def _server_environment(origin: str, with_ui: bool) -> dict[str, str]:
+def _server_environment(origin: str, folder: Path, with_ui: bool) -> dict[str, str]:
     # Settings meant for the user's own Prefect server, such as its database, must not reach this one.
     inherited = {name: value for name, value in os.environ.items() if not name.startswith("PREFECT_")}
     private = {
         "HYPERTAXA_HOME": str(workspace.home()),
-        "PREFECT_HOME": str(state_folder()),
+        "PREFECT_HOME": str(folder),
         "PREFECT_SERVER_API_AUTH_STRING": password_file().read_text().strip(),
         "PREFECT_SERVER_CORS_ALLOWED_ORIGINS": origin,
         "PREFECT_SERVER_UI_API_URL": "/api",  # Relative, so that the UI also works through an SSH tunnel.
@@ -213,7 +239,7 @@ def _server_environment(origin: str, with_ui: bool) -> dict[str, str]:
         "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
         "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": str(with_ui),  # Automations are made in the UI, and start slowly.
     }
-    return inherited | NO_TELEMETRY | SAFE_PATH | private
+    return inherited | NO_TELEMETRY | SAFE_PATH | _without_proxy() | private
 
 
 def _await_health(url: str) -> None:

@@ -8,10 +8,12 @@ import socket
 import sys
 import threading
 import time
+from pathlib import Path
 
-from storage import atomic, workspace
+from flows.server import history
 
-GRACE_SECONDS = 3
+GRACE_SECONDS = 10
+WATCH_SECONDS = 0.2
 
 
 def follow_parent(parent: int) -> None:
@@ -19,7 +21,7 @@ def follow_parent(parent: int) -> None:
 
     def watch() -> None:
         while os.getppid() == parent:
-            time.sleep(0.2)
+            time.sleep(WATCH_SECONDS)
         os.kill(os.getpid(), signal.SIGTERM)
         time.sleep(GRACE_SECONDS)
         os._exit(1)
@@ -27,38 +29,36 @@ def follow_parent(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-async def migrate() -> None:
-    """Bring the database up to date. Every server of a workspace shares it, so that all runs show in one UI."""
-    import prefect
-    from prefect.server.database import provide_database_interface
-
-    folder = workspace.folder("prefect")
-    stamp = folder / "migrated-for"
-    with workspace.lock("prefect-database"):
-        if not (stamp.exists() and (folder / "prefect.db").exists()):
-            # A command that ends early stops this process, perhaps halfway through making the database.
-            for unfinished in (stamp, *folder.glob("prefect.db*")):
-                unfinished.unlink(missing_ok=True)
-        if not stamp.exists() or stamp.read_text() != prefect.__version__:
-            await provide_database_interface().create_db()
-            atomic.write_text(stamp, prefect.__version__)
-
-
-async def serve(listener: socket.socket, with_ui: bool) -> None:
+async def serve(listener: socket.socket, folder: Path, with_ui: bool) -> None:
     # Starting makes millions of objects that all stay. Searching them for garbage is a large part of its cost.
     gc.disable()
     import uvicorn
     from prefect.server.api.server import create_app
+    from starlette.types import ASGIApp
 
-    await migrate()
-    app = create_app(ephemeral=not with_ui)
-    gc.freeze()
-    gc.enable()
-    config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=1)
-    await uvicorn.Server(config).serve([listener])
+    from flows.server import abandoned
+    from flows.server.reports import prefect_with_reports
+
+    async def answer(app: ASGIApp) -> None:
+        gc.freeze()
+        gc.enable()
+        config = uvicorn.Config(app, log_level="warning", access_log=False, timeout_graceful_shutdown=1)
+        server = uvicorn.Server(config)
+        signal.signal(signal.SIGTERM, server.handle_exit)  # uvicorn raises the signal again once it has stopped.
+        await server.serve([listener])
+
+    await history.migrate(folder)
+    if with_ui:
+        sweeping = asyncio.create_task(abandoned.keep_sweeping(folder))
+        await answer(prefect_with_reports())
+        sweeping.cancel()
+    else:
+        async with abandoned.watching(create_app(ephemeral=True), folder) as app:
+            await answer(app)
 
 
 if __name__ == "__main__":
     descriptor, parent_id, mode = sys.argv[1:]
     follow_parent(int(parent_id))
-    asyncio.run(serve(socket.socket(fileno=int(descriptor)), with_ui=mode == "ui"))
+    asyncio.run(serve(socket.socket(fileno=int(descriptor)), Path(os.environ["PREFECT_HOME"]), with_ui=mode == "ui"))
+    os._exit(0)  # The database is closed, and the command would wait while Python takes Prefect apart.

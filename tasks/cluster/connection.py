@@ -4,24 +4,29 @@ import gc
 import logging
 import os
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import import_module
 from urllib.parse import urlsplit
 
 import dask
 import psutil
-from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster, Security, fire_and_forget
+from distributed import Client, LocalCluster, Security
+from distributed.utils import get_mp_context
 
 from hypertaxa.errors import InputError
+from tasks.cluster import limits
 
 _LOOPBACK = "127.0.0.1"
 _MOST_DEFAULT_WORKERS = 16
 _BYTES_PER_WORKER = 1.5e9
 _CONNECT_SECONDS = 15
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 
 _PRIVATE = {
+    # Forked workers share one import of the libraries. Those of macOS do not survive a fork.
+    "distributed.worker.multiprocessing-method": "forkserver" if sys.platform == "linux" else "spawn",
+    "distributed.nanny.pre-spawn-environ.PYTHONSAFEPATH": 1,  # Or a tasks.py in the working folder shadows ours.
     # Dask's HTTP pages would answer without the certificate.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
@@ -35,7 +40,9 @@ _PRIVATE = {
 
 
 def default_workers() -> int:
-    return max(min(CPU_COUNT, _MOST_DEFAULT_WORKERS, int(psutil.virtual_memory().available / _BYTES_PER_WORKER)), 1)
+    """One for each core that this job may use, as far as its memory goes."""
+    memory = min(limits.memory(), psutil.virtual_memory().available)
+    return max(min(limits.cores(), _MOST_DEFAULT_WORKERS, int(memory / _BYTES_PER_WORKER)), 1)
 
 
 def check_address(address: str) -> None:
@@ -56,6 +63,7 @@ def private_client(workers: int) -> Iterator[Client]:
     with dask.config.set(_PRIVATE):
         environment = dask.config.get("distributed.nanny.pre-spawn-environ")
         before = {name: os.environ.get(name) for name in environment}
+        get_mp_context().set_forkserver_preload(["tasks.cluster.preload"])
         cluster = LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
@@ -66,25 +74,21 @@ def private_client(workers: int) -> Iterator[Client]:
             scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
             memory_limit=0,  # They share the machine's memory, which a run checks before it starts.
             preload=[__name__],
+            # The process that they are forked from may be older than this environment.
+            env={name: value for name, value in os.environ.items() if name not in environment},
             silence_logs=logging.CRITICAL,
         )
         for name, value in before.items():  # The workers' thread limits are not for this process.
             os.environ.pop(name, None)
             os.environ.update({name: value} if value else {})
         with cluster, Client(cluster, set_as_default=False) as client:
-            # They import the jobs now, while this process reads the input and Prefect starts.
-            fire_and_forget(client.map(_import_jobs, range(workers)))
             yield client
 
 
 def dask_setup(worker: object) -> None:
     """Dask calls this in each private worker. Ctrl-C reaches them too, and is for the driver to act on."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    gc.set_threshold(20_000)  # As the command line does for itself.
-
-
-def _import_jobs(worker: int) -> None:
-    import_module("tasks.study_jobs")
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from contextlib import nullcontext
+from dataclasses import dataclass
 from functools import partial
 from queue import Empty, SimpleQueue
 from typing import Any
@@ -15,7 +15,8 @@ from distributed import Client, Future, KilledWorker
 import hypertaxa
 from hypertaxa.errors import HypertaxaError, InputError
 from storage.store import Store
-from tasks.cluster import worker
+from tasks.cluster import throttle, worker
+from tasks.cluster.throttle import Permit, Pool, Throttle
 
 FIRST_WORKER_SECONDS = 3600  # A batch queue may take long to start one.
 
@@ -23,15 +24,25 @@ _POLL_SECONDS = 1.0
 _JOBS_IN_FLIGHT = 2000  # Of one call. It bounds the scheduler's memory on the largest cohorts.
 
 
+@dataclass(frozen=True)
+class _Submitted:
+    number: int
+    permit: Permit
+    on_gpu: bool
+
+
 class Cluster:
     def __init__(self, client: Client, *, is_private: bool) -> None:
-        self.client, self.is_private = client, is_private
+        self.client = client
+        self.is_private = is_private
         self._stopped = threading.Event()
         self._admission: tuple[Any, ...] = ()
-        self._large_jobs: Any = nullcontext()
+        self._throttle = Throttle()
 
     @property
     def workers(self) -> dict[str, dict[str, Any]]:
+        if self.client.status != "running":
+            raise self._lost()
         return self.client.scheduler_info(n_workers=-1)["workers"]
 
     def await_a_worker(self, announce: Callable[[str], None]) -> None:
@@ -52,12 +63,12 @@ class Cluster:
             if fault:
                 raise HypertaxaError(f"The Dask worker {address} {fault}")
 
-    def limit_large_jobs(self, at_once: int) -> None:
-        """For workers that share one machine's memory."""
-        self._large_jobs = threading.Semaphore(at_once)
+    def memory_pools(self, *, gpu: bool = False) -> list[Pool]:
+        workers = {address: facts for address, facts in self.workers.items() if _has_gpu(facts) or not gpu}
+        return throttle.pools(workers, on_one_machine=self.is_private)
 
     def gpu_workers(self) -> list[str]:
-        return [address for address, facts in self.workers.items() if facts["resources"].get("GPU")]
+        return [address for address, facts in self.workers.items() if _has_gpu(facts)]
 
     def check_cuda(self) -> None:
         found = self.client.run(worker.has_cuda, workers=self.gpu_workers() or None)
@@ -80,59 +91,81 @@ class Cluster:
         on_done: Callable[[], None] = lambda: None,
         on_poll: Callable[[], None] = lambda: None,
     ) -> list[Any]:
-        """Call `function` with each tuple of arguments. Jobs must be safe to repeat: Dask does so if a worker dies."""
-        if memory and not isinstance(self._large_jobs, nullcontext) and len(jobs) > 1:
-            return [self.run(function, [job], priority=priority, memory=memory, on_done=on_done)[0] for job in jobs]
+        """Call `function` with each tuple of arguments. Jobs must be safe to repeat: Dask does so if a worker dies.
+
+        Each job needs `memory` bytes. With `gpu`, it goes to a worker that has one, if there is any.
+        """
         results: list[Any] = [None] * len(jobs)
-        waiting, finished = deque(range(len(jobs))), SimpleQueue[Future]()
-        running: dict[Future, int] = {}
-        with self._large_jobs if memory else nullcontext():
-            placement = self._placement(memory, gpu)
-            try:
-                while waiting or running:
-                    if self._stopped.is_set():
-                        raise CancelledError
-                    while waiting and len(running) < _JOBS_IN_FLIGHT:
-                        future = self._submit(function, jobs[waiting[0]], memory, priority=priority, **placement)
-                        running[future] = waiting.popleft()
-                        future.add_done_callback(finished.put)
-                    try:
-                        future = finished.get(timeout=_POLL_SECONDS)
-                    except Empty:
-                        on_poll()
-                        if self._is_stranded(placement):
-                            placement = self._placement(memory, gpu)
-                            self.client.cancel(list(running))
-                            waiting.extend(running.values())
-                            running.clear()
-                        continue
-                    if future in running:
-                        results[running[future]] = self._result(future)
-                        del running[future]
-                        on_done()
-            finally:
-                if running and self.client.status == "running":
-                    self.client.cancel(list(running))
+        waiting = deque(range(len(jobs)))
+        running: dict[Future, _Submitted] = {}
+        finished = SimpleQueue[Future]()
+
+        def submit_what_fits() -> None:
+            on_gpu = gpu and bool(self.gpu_workers())
+            pools = self.memory_pools(gpu=on_gpu) if memory else []
+            while waiting and len(running) < _JOBS_IN_FLIGHT:
+                patience = 0 if running else _POLL_SECONDS
+                permit = self._throttle.request(memory, pools, patience) if memory else Permit()
+                if permit is None:
+                    return
+                job = _Submitted(waiting.popleft(), permit, on_gpu)
+                future = self._submit(function, jobs[job.number], job, priority)
+                running[future] = job
+                future.add_done_callback(finished.put)
+
+        def withdraw(futures: list[Future]) -> None:
+            for future in futures:
+                job = running.pop(future)
+                self._throttle.release(job.permit)
+                waiting.append(job.number)
+            if futures and self.client.status == "running":
+                self.client.cancel(futures)
+
+        try:
+            while waiting or running:
+                if self._stopped.is_set():
+                    raise CancelledError
+                if waiting:
+                    submit_what_fits()
+                try:
+                    future = finished.get(timeout=_POLL_SECONDS if running else 0)
+                except Empty:
+                    on_poll()
+                    withdraw(self._stranded(running))
+                    continue
+                if future in running:
+                    job = running.pop(future)
+                    self._throttle.release(job.permit)
+                    results[job.number] = self._result(future)
+                    on_done()
+        finally:
+            withdraw(list(running))
         return results
 
-    def _submit(self, function: Callable[..., Any], job: tuple[Any, ...], memory: float, **options: Any) -> Future:
-        key = f"{function.__name__}-{uuid4().hex}"
-        return self.client.submit(partial(worker.run_job, *self._admission, memory, function, *job), key=key, **options)
+    def _submit(
+        self, function: Callable[..., Any], arguments: tuple[Any, ...], job: _Submitted, priority: int
+    ) -> Future:
+        return self.client.submit(
+            partial(worker.run_job, *self._admission, function, *arguments),
+            key=f"{function.__name__}-{uuid4().hex}",
+            priority=priority,
+            # A private worker that dies comes back under another address, and all share one memory anyway.
+            workers=None if self.is_private else list(job.permit.workers) or None,
+            resources={"GPU": 1} if job.on_gpu else None,
+        )
 
-    def _placement(self, memory: float, gpu: bool) -> dict[str, Any]:
-        if self.is_private or not (memory or gpu):
-            return {}
-        if gpu:
-            return {"resources": {"GPU": 1}} if self.gpu_workers() else {}
+    def _stranded(self, running: dict[Future, _Submitted]) -> list[Future]:
+        """The jobs whose workers have all gone. Dask would wait for them for ever."""
+        bound = {future: job for future, job in running.items() if job.on_gpu or job.permit.workers}
+        if self.is_private or not bound:
+            return []
         workers = self.workers
-        roomy = sorted(address for address, facts in workers.items() if usable_memory(facts) >= memory)
-        return {"workers": roomy} if 0 < len(roomy) < len(workers) else {}
 
-    def _is_stranded(self, placement: dict[str, Any]) -> bool:
-        """Whether all the workers that a job was meant for have gone. Dask would wait for them for ever."""
-        if "workers" in placement:
-            return self.workers.keys().isdisjoint(placement["workers"])
-        return bool(placement) and not self.gpu_workers()
+        def can_take(address: str, job: _Submitted) -> bool:
+            is_named = address in job.permit.workers or not job.permit.workers
+            return is_named and (_has_gpu(workers[address]) or not job.on_gpu)
+
+        return [future for future, job in bound.items() if not any(can_take(address, job) for address in workers)]
 
     def _result(self, future: Future) -> Any:
         try:
@@ -143,11 +176,13 @@ class Cluster:
                 "Give the workers more, and run the same command again: finished work is kept."
             ) from None
         except CancelledError:
-            raise HypertaxaError(
-                "The Dask scheduler was lost. Run the same command again: finished work is kept."
-            ) from None
+            raise self._lost() from None
+
+    def _lost(self) -> Exception:
+        if self._stopped.is_set():  # Then it was closed on purpose.
+            return CancelledError()
+        return HypertaxaError("The Dask scheduler was lost. Run the same command again: finished work is kept.")
 
 
-def usable_memory(facts: dict[str, Any]) -> float:
-    """Dask restarts a worker at 95% of its limit."""
-    return 0.9 * (facts["memory_limit"] or float("inf"))
+def _has_gpu(facts: dict[str, Any]) -> bool:
+    return bool(facts["resources"].get("GPU"))

@@ -1,8 +1,6 @@
 """What every job goes through on its worker."""
 
-import threading
 from collections.abc import Callable
-from contextlib import nullcontext
 from typing import Any
 
 from distributed import get_worker
@@ -11,7 +9,6 @@ import hypertaxa
 from hypertaxa.errors import HypertaxaError
 from storage.store import Store, StoreError
 
-_large_job = threading.Lock()
 _admitted: set[tuple[str, str]] = set()
 
 
@@ -28,18 +25,14 @@ def fault(store: Store, lease: str, version: str) -> str | None:
     return f"cannot see {store.url}{reason}. Give --out a folder that all share at one path, or an s3:// URL."
 
 
-def run_job(
-    store: Store, lease: str, version: str, memory: float, function: Callable[..., Any], *arguments: Any
-) -> Any:
-    """A worker may join late, so each is checked at its first job. A job that needs much of its memory runs alone."""
+def run_job(store: Store, lease: str, version: str, function: Callable[..., Any], *arguments: Any) -> Any:
+    """A worker may join late, so each is checked at its first job."""
     worker = get_worker()
     if (store.url, lease) not in _admitted:
         if found := fault(store, lease, version):
             raise HypertaxaError(f"The Dask worker {worker.address} {found}")
         _admitted.add((store.url, lease))
-    share = (worker.memory_manager.memory_limit or float("inf")) / worker.state.nthreads
-    with _large_job if memory > share / 2 else nullcontext():
-        return function(*arguments)
+    return function(*arguments)
 
 
 def has_cuda() -> bool:

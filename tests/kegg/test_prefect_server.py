@@ -1,13 +1,17 @@
 import os
+import platform
 import sqlite3
 import subprocess
 import sys
+import tempfile
 from contextlib import closing
+from types import SimpleNamespace
 
 import httpx
 import psutil
 import pytest
 
+from flows.server import history
 from flows.server.api import password_file, prefect_api, state_folder, ui_url
 from hypertaxa.errors import HypertaxaError, InputError
 from tests.kegg.processes import survivors
@@ -22,15 +26,21 @@ with prefect_api() as wait:
     from prefect import flow, get_run_logger, task
 
     wait()
-    flow(lambda: task(lambda: get_run_logger().info("last words"))())()
-    print(os.environ["PREFECT_API_URL"], flush=True)
-    sys.stdin.read()
+
+    @task
+    def speak():
+        print(os.environ["PREFECT_API_URL"], flush=True)
+        sys.stdin.read()
+        get_run_logger().info("last words")
+
+    flow(lambda: speak())()
 """
 
 
 def test_two_commands_run_private_servers_at_once_that_end_with_them(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HYPERTAXA_HOME", str(fresh_home(tmp_path_factory)))
     elsewhere = {"PREFECT_API_DATABASE_CONNECTION_URL": "postgresql+asyncpg://127.0.0.1:1/not-ours"}
+    elsewhere["all_proxy"] = "socks5://127.0.0.1:1"
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "env": os.environ | elsewhere}
     with (
         subprocess.Popen([sys.executable, "-c", TINY_FLOW], **pipes) as finishing,
@@ -52,6 +62,43 @@ def test_two_commands_run_private_servers_at_once_that_end_with_them(tmp_path_fa
     with closing(sqlite3.connect(state_folder() / "prefect.db")) as database:
         assert ("COMPLETED",) in database.execute("SELECT state_type FROM task_run").fetchall()
         assert ("last words",) in database.execute("SELECT message FROM log").fetchall()
+    assert flow_run_states() == ["COMPLETED", "CRASHED"]
+
+
+def flow_run_states():
+    with closing(sqlite3.connect(history.folder() / "prefect.db")) as database:
+        return sorted(state for (state,) in database.execute("SELECT state_type FROM flow_run"))
+
+
+def test_a_damaged_history_stops_nothing_and_a_run_killed_with_its_server_is_closed_later(
+    tmp_path_factory, monkeypatch
+):
+    monkeypatch.setenv("HYPERTAXA_HOME", str(fresh_home(tmp_path_factory)))
+    with (state_folder() / "prefect.db").open("r+b") as database:
+        database.seek(200_000)
+        database.write(b"damage" * 10_000)
+    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", TINY_FLOW], **pipes, text=True) as command:
+        assert command.stdout.readline().startswith("http://127.0.0.1:")
+        assert "history of runs was damaged" in command.stderr.readline()
+        for process in *psutil.Process(command.pid).children(), command:
+            process.kill()
+    assert flow_run_states() == ["RUNNING"]
+    with prefect_api() as wait:
+        wait()
+    assert flow_run_states() == ["CRASHED"]
+
+
+def test_machines_that_share_a_workspace_keep_their_histories_on_their_own_disks(home, tmp_path, monkeypatch):
+    mounts = [SimpleNamespace(mountpoint="/", fstype="xfs")]
+    monkeypatch.setattr(psutil, "disk_partitions", lambda all: mounts)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    assert history.folder() == home / "prefect"
+    mounts.append(SimpleNamespace(mountpoint=str(home), fstype="nfs4"))
+    here = history.folder()
+    monkeypatch.setattr(platform, "node", lambda: "another")
+    assert history.folder() != here
+    assert (here.parent, here.stat().st_mode & 0o777) == (tmp_path, 0o700)
 
 
 @pytest.mark.usefixtures("home")
