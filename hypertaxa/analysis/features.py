@@ -1,0 +1,93 @@
+"""What organisms have or lack, in one form for KOs, modules and hyperedges."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from hypertaxa.cohort import Cohort
+
+MODULE_PRESENT = 0.75  # The share of its steps from which a module counts as present, as in anvi'o.
+
+
+@dataclass(frozen=True, eq=False)
+class Features:
+    """`present` is a boolean organisms × `ids` matrix. Only modules have `steps` and `steps_present`."""
+
+    kind: str
+    ids: NDArray[np.object_]
+    names: NDArray[np.object_]
+    present: csr_array
+    steps: NDArray | None = None
+    steps_present: NDArray | None = None
+
+    @property
+    def counts(self) -> NDArray[np.int32]:
+        """How many each organism has."""
+        return np.diff(self.present.indptr)
+
+    def holders(self, rows: NDArray[np.intp] | None = None) -> NDArray[np.intp]:
+        """How many of those organisms, or of all, have each feature."""
+        present = self.present if rows is None else self.present[rows]
+        return np.bincount(present.indices, minlength=len(self.ids))
+
+    def described(self, columns: NDArray[np.intp]) -> dict[str, object]:
+        """The columns that name those features in a table."""
+        return {"kind": self.kind, "feature": self.ids[columns], "name": self.names[columns]}
+
+
+def ko_features(cohort: Cohort) -> Features:
+    """The KOs on which all organisms can be compared."""
+    covered = cohort.on_covered_kos()
+    ids = np.array(covered.kos, object)
+    return Features("ko", ids, _text(cohort.glossary.kos, "name", ids).to_numpy(), covered.ko_membership)
+
+
+def hyperedge_features(cohort: Cohort) -> Features:
+    ids = np.array(cohort.labels, object)
+    names = _text(cohort.annotations, "reactions", ids) + " " + _text(cohort.annotations, "description", ids)
+    return Features("hyperedge", ids, names.str.strip().to_numpy(), cohort.membership)
+
+
+def has_modules(cohort: Cohort) -> bool:
+    return False
+
+
+def module_features(cohort: Cohort) -> Features:
+    raise NotImplementedError
+
+
+def finest_features(cohort: Cohort) -> Features:
+    """The KOs, or the hyperedges of a cohort without them."""
+    return ko_features(cohort) if cohort.has_kos else hyperedge_features(cohort)
+
+
+def all_features(cohort: Cohort) -> list[Features]:
+    """The modules, where they are known, and then the finest features."""
+    modules = [module_features(cohort)] if has_modules(cohort) else []
+    return [*modules, finest_features(cohort)]
+
+
+def largest(values: NDArray[np.float64], count: int, minimum: float) -> NDArray[np.intp]:
+    """The positions of the largest values that reach `minimum`, largest first."""
+    candidates = np.flatnonzero(values >= minimum)
+    return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
+
+
+def stacked(parts: Sequence[dict[str, object]], types: dict[str, type]) -> pd.DataFrame:
+    """One table of parts that hold a value or an array by column. It has these columns even without a part."""
+    lengths = [max((len(value) for value in part.values() if isinstance(value, np.ndarray)), default=1) for part in parts]
+    columns = {}
+    for name, dtype in types.items():
+        pieces = [np.broadcast_to(np.array(part[name], dtype), length) for part, length in zip(parts, lengths, strict=True)]
+        columns[name] = np.concatenate([np.empty(0, dtype), *pieces])
+    return pd.DataFrame(columns)
+
+
+def _text(table: pd.DataFrame, column: str, ids: NDArray[np.object_]) -> pd.Series:
+    return table.reindex(index=ids, columns=[column])[column].astype(object).where(pd.notna, "")
