@@ -19,7 +19,7 @@ def missing(cohort: Cohort, state: Arrays | None) -> Tables:
     genomes = Inventory.of_kos(cohort)
     state = state or model.fit(genomes)
     chances, completeness = model.gaps(state, genomes)
-    table = as_table(chances, cohort.organisms, model.names_of(state))
+    table = as_table(chances, cohort.organisms, model.Model(state).names)
     calls = table[table["probability"] >= _CALLED].astype({"organism": str, "ko": str})
     estimated = np.isnan(cohort.completeness)
     return {

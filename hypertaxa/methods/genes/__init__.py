@@ -7,8 +7,10 @@ from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.methods.genes import model
 from hypertaxa.methods.genes.inventory import Inventory
 from hypertaxa.methods.kernels.sets import jaccard
-from hypertaxa.methods.method import Embedding, Method, Parameters, Representation, Training
-from hypertaxa.methods.weighted_overlap import forgiving_overlap
+from hypertaxa.methods.method import Embedding, Method, Parameters, Representation, Tile, Training
+from hypertaxa.methods.weighted_overlap import dissimilarities
+
+_LEAST_SIMILARITY = 1 / 16  # Puts genomes that share nothing at 4, and not at infinity.
 
 
 def _presence(state: Arrays, organisms: Cohort) -> csr_array:
@@ -20,11 +22,17 @@ def _fit(cohort: Cohort, parameters: Parameters, training: Training) -> Arrays:
 
 
 def _filled_in(state: Arrays, organisms: Cohort) -> csr_array:
-    return model.features(state, Inventory.of_kos(organisms))
+    return model.Model(state).features(Inventory.of_kos(organisms))
 
 
 def _by_ko(features: csr_array, organisms: Cohort) -> Embedding:
     return features, Inventory.of_kos(organisms).names
+
+
+def _log_distances(a: csr_array, b: csr_array) -> Tile:
+    """About −ln K, which grows in step with time. Square roots are rounded alike on every machine; `log` is not."""
+    unshared = dissimilarities(a, b)
+    return (unshared / np.sqrt(1 + _LEAST_SIMILARITY - unshared)).astype(np.float32)
 
 
 METHODS = (
@@ -40,6 +48,6 @@ METHODS = (
         "genes",
         "KOs weighted by how seldom and how independently they change; fills in what an incomplete genome lacks",
         Representation("weighted-kos", _filled_in, _fit, _by_ko, reads="kos", uses_completeness=True),
-        forgiving_overlap,
+        _log_distances,
     ),
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -31,8 +32,17 @@ class Inventory:
     def of_hyperedges(cls, cohort: Cohort) -> Inventory:
         return cls(cohort.membership, cohort.labels, cohort.completeness / 100)
 
-    def take(self, rows: slice | Sequence[int]) -> Inventory:
+    @cached_property
+    def sizes(self) -> NDArray[np.int32]:
+        return np.diff(self.membership.indptr)
+
+    def take(self, rows: NDArray[np.intp]) -> Inventory:
         return Inventory(self.membership[rows], self.names, self.completeness[rows])
+
+    def without_unused(self) -> Inventory:
+        """The same genomes, on the columns that some of them have."""
+        used = np.flatnonzero(np.bincount(self.membership.indices, minlength=len(self.names)))
+        return Inventory(self.membership[:, used], tuple(self.names[column] for column in used), self.completeness)
 
 
 def renamed(matrix: csr_array, names: Sequence[str], wanted: Sequence[str]) -> csr_array:

@@ -1,68 +1,171 @@
-"""The model of gene content: what a genome's nearest relatives have, it probably has too."""
+"""The model of gene content, behind both `hypertaxa-ko` and `predict_missing`.
+
+A genome is explained as a blend of its relatives, which tells what it should have. A KO whose partners are present
+against that expectation is likely too. Completeness then turns these odds into the chance that an absent KO was missed.
+"""
+
+from __future__ import annotations
 
 import json
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from hypertaxa.cohort import Arrays
+from hypertaxa.methods.genes.completeness import LEAST_COMPLETENESS, estimate, universal_columns
 from hypertaxa.methods.genes.inventory import Inventory, renamed
-from hypertaxa.methods.kernels.sets import cosine
+from hypertaxa.methods.genes.landmarks import Landmarks, Relatives, divide
+from hypertaxa.methods.genes.weights import learn_weights
 from hypertaxa.methods.tiling import blocks
-from hypertaxa.methods.weighted_overlap import landmark_rows, learn_scales, on_grid, packed
+from hypertaxa.methods.weighted_overlap import landmark_rows, on_grid, packed
 
-FAINTEST = 0.05  # Lower probabilities are not kept.
-_NEIGHBOURS = 40
+FAINTEST = 0.05  # Lower probabilities are not filled in.
+_BLOCK = 256
+_RIDGE = 0.2
+_SOFTENING = 0.02  # Keeps the log-odds of an expectation finite.
+_SIZE_RATIOS = 0.5, 1.5  # The range on which the coefficient of size was fitted.
+# Of a logistic regression on `Model.evidence`. `python -m benchmarks.genes DATA coefficients` fits them.
+COEFFICIENTS = {"constant": -2.3, "log_odds": 0.5, "expected": 4.55, "surprise": 4.2, "company": 0.8, "size": 2.0}
 
 
 def fit(genomes: Inventory) -> Arrays:
-    landmarks = genomes.take(landmark_rows(genomes.membership))
-    seen, scales, unseen = learn_scales(landmarks.membership)
-    membership = landmarks.membership[:, seen]
-    return {
-        "names": packed([genomes.names[column] for column in seen]),
-        "scales": scales,
-        "unseen": unseen,
-        "indptr": membership.indptr,
-        "indices": membership.indices,
-        "completeness": np.nan_to_num(landmarks.completeness, nan=1).clip(0.1, 1),
+    """The model's state. Genomes without any KO teach it nothing, and at least one must have some."""
+    rows = np.argsort(np.nan_to_num(genomes.completeness), kind="stable")  # The most complete stands for its copies.
+    rows = rows[genomes.sizes[rows] > 0]
+    chosen = genomes.take(rows[landmark_rows(genomes.membership[rows])]).without_unused()
+    state = learn_weights(chosen.membership) | {
+        "names": packed(chosen.names),
+        "indptr": chosen.membership.indptr,
+        "indices": chosen.membership.indices,
+        "completeness": chosen.completeness,
     }
+    state["completeness"] = Model(state).completeness(chosen)
+    return state
 
 
-def names_of(state: Arrays) -> list[str]:
-    return json.loads(state["names"].tobytes())
+@dataclass(frozen=True)
+class Block:
+    """Some of the queries, on the model's columns. `sizes` also count their other KOs."""
+
+    membership: csr_array
+    sizes: NDArray[np.int32]
+    completeness: NDArray[np.float64]
+    near: Relatives
+
+    def take(self, rows: NDArray[np.intp]) -> Block:
+        return Block(self.membership[rows], self.sizes[rows], self.completeness[rows], self.near.take(rows))
 
 
-def gaps(state: Arrays, genomes: Inventory, least: float = FAINTEST) -> tuple[csr_array, NDArray[np.float64]]:
-    """The probability of each of the state's names that a genome lacks, from `least` up, and its completeness."""
-    names = names_of(state)
-    shape = len(state["completeness"]), len(names)
-    landmarks = csr_array((np.ones(len(state["indices"]), bool), state["indices"], state["indptr"]), shape=shape)
-    known = renamed(genomes.membership, genomes.names, names)
-    completeness = genomes.completeness.clip(0.1, 1)
-    parts = []
-    for span in blocks(known.shape[0]):
-        block = known[span].toarray()
-        chances = np.zeros(block.shape, np.float32)
-        for row, similarity in enumerate(np.nan_to_num(1 - cosine(known[span], landmarks))):
-            similarity[similarity == 1] = 0
-            near = np.argsort(-similarity, kind="stable")[:_NEIGHBOURS]
-            weights = (similarity[near] / max(similarity[near[0]], 1e-9)) ** 20
-            prevalence = (weights @ landmarks[near] / max(weights @ state["completeness"][near], 1e-9)).clip(0, 0.99)
-            core = prevalence > 0.9
-            if np.isnan(completeness[span][row]):
-                completeness[span][row] = max(block[row, core].mean(), 0.1) if core.any() else 1
-            share = completeness[span][row]
-            chances[row] = ~block[row] * prevalence * (1 - share) / (1 - share * prevalence)
-        parts.append(csr_array(chances * (chances >= least)))
-    return vstack(parts, format="csr"), completeness
+class Model:
+    """A state, put to use. No result for a genome depends on the others passed with it."""
+
+    def __init__(self, state: Arrays) -> None:
+        self.names: list[str] = json.loads(state["names"].tobytes())
+        width = len(self.names)
+        entries = np.ones(len(state["indices"]), bool), state["indices"], state["indptr"]
+        self._landmarks = Landmarks(csr_array(entries, shape=(len(state["completeness"]), width)), state["scales"])
+        self._landmark_completeness = state["completeness"]
+        self._unseen = state["unseen"].item()
+        self._universal = universal_columns(self.names, self._landmarks)
+        partners = state["partner_say"], state["partner_indices"], state["partner_indptr"]
+        self._say = csr_array(partners, shape=(width, width))  # The row's KO, about the column's.
+
+    def completeness(self, genomes: Inventory) -> NDArray[np.float64]:
+        """From 0.1 to 1: as given, or else estimated."""
+        completeness = genomes.completeness.clip(LEAST_COMPLETENESS, 1)
+        unknown = np.flatnonzero(np.isnan(completeness))
+        for span, block in self.blocks(genomes.take(unknown)):
+            completeness[unknown[span]] = block.completeness
+        return completeness
+
+    def gaps(self, genomes: Inventory, least: float = FAINTEST) -> tuple[csr_array, NDArray[np.float64]]:
+        """For each of `names` that a genome lacks, the chance that it was missed, from `least` up; and completeness."""
+        parts = [csr_array((0, len(self.names)), dtype=np.float32)]
+        completeness = np.empty(len(genomes.sizes))
+        for span, block in self.blocks(genomes):
+            completeness[span] = block.completeness
+            rows = np.flatnonzero((block.completeness < 1) & (block.near.closeness[:, 0] > 0))
+            queries, columns, chances = self._chances(block.take(rows))
+            kept = chances >= least
+            positions = rows[queries[kept]].astype(np.int32), columns[kept].astype(np.int32)
+            parts.append(csr_array((chances[kept], positions), shape=block.membership.shape))
+        return vstack(parts, format="csr"), completeness
+
+    def features(self, genomes: Inventory) -> csr_array:
+        """On the genomes' own columns: the square root of a KO's weight, times 1 if observed, or else its chance."""
+        chances, _ = self.gaps(genomes)
+        filled = genomes.membership.astype(np.float32) + renamed(chances, self.names, genomes.names)
+        known = dict(zip(self.names, self._landmarks.scales.tolist(), strict=True))
+        scales = np.array([known.get(name, self._unseen) for name in genomes.names], np.float32)
+        filled.data = on_grid(filled.data * scales[filled.indices])
+        return filled
+
+    def blocks(self, genomes: Inventory) -> Iterator[tuple[slice, Block]]:
+        """The genomes with their relatives and their completeness, a few at a time to bound memory."""
+        known = renamed(genomes.membership, genomes.names, self.names)
+        for span in blocks(known.shape[0], _BLOCK):
+            membership = known[span]
+            sizes = genomes.sizes[span]
+            near = self._landmarks.relatives(membership, sizes)
+            completeness = genomes.completeness[span].clip(LEAST_COMPLETENESS, 1)
+            unknown = np.flatnonzero(np.isnan(completeness))
+            completeness[unknown] = estimate(
+                self._landmarks, self._universal, membership[unknown], sizes[unknown], near.take(unknown)
+            )
+            yield span, Block(membership, sizes, completeness, near)
+
+    def evidence(self, block: Block) -> tuple[NDArray[np.intp], NDArray[np.intp], dict[str, NDArray[np.float32]]]:
+        """The query and the column of each absent KO that anything speaks for, and the terms of its log-odds."""
+        observed = block.membership.astype(np.float32)
+        present = block.membership.toarray()
+        completeness = block.completeness.astype(np.float32)
+        expected = self._expected(block)
+        unexpected = observed.copy()
+        unexpected.data = 1 - expected[present]
+        surprise = (unexpected @ self._say).toarray()
+        company = (observed @ self._say).toarray()
+        sizes = block.sizes.astype(np.float32)
+        explained = (expected * present).sum(axis=1) / sizes
+        size_ratio = sizes / completeness / np.maximum(expected.sum(axis=1), 1)
+
+        cells = np.flatnonzero(~present & ((expected > 0) | (surprise > 0)))
+        queries, columns = np.divmod(cells, len(self.names))
+        expected = expected.ravel()[cells]
+        terms = {
+            "constant": np.ones(len(cells), np.float32),
+            "log_odds": np.log((expected + _SOFTENING) / (1 - expected + _SOFTENING)),
+            "expected": expected * explained[queries],
+            "surprise": surprise.ravel()[cells] / completeness[queries],
+            "company": company.ravel()[cells] / completeness[queries],
+            "size": np.log(size_ratio.clip(*_SIZE_RATIOS))[queries],
+        }
+        return queries, columns, terms
+
+    def _chances(self, block: Block) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.float32]]:
+        queries, columns, terms = self.evidence(block)
+        log_odds = sum(COEFFICIENTS[name] * term for name, term in terms.items())
+        # A KO that the genome has is absent with chance 1 − completeness, and any other always is.
+        odds = np.exp(np.minimum(log_odds, 30)) * (1 - block.completeness).astype(np.float32)[queries]
+        return queries, columns, odds / (1 + odds)
+
+    def _expected(self, block: Block) -> NDArray[np.float32]:
+        """Each KO's prevalence in the blend of relatives that fits the query best, by ridge regression."""
+        rows = block.near.rows
+        with_query, mutual = self._landmarks.overlaps(block.membership, rows)
+        with_query[block.near.closeness == 0] = 0
+        completeness = self._landmark_completeness[rows]
+        sizes = np.einsum("qii->qi", mutual)  # A view of the diagonals.
+        closeness = with_query / np.sqrt(sizes * completeness)
+        closeness = divide(closeness, closeness.max(axis=1, keepdims=True))
+        # Distant and incomplete relatives are held back more. Those with no closeness get no weight.
+        sizes *= 1 + _RIDGE / (completeness**3 * closeness**4 + 1e-12)
+        weights = np.linalg.solve(mutual, with_query[..., None])[..., 0]
+        weights = divide(weights, (weights * completeness).sum(axis=1, keepdims=True))
+        return self._landmarks.blend(rows, weights).clip(0, 1)
 
 
-def features(state: Arrays, genomes: Inventory) -> csr_array:
-    names = names_of(state)
-    filled = genomes.membership.astype(np.float32) + renamed(gaps(state, genomes)[0], names, genomes.names)
-    known = dict(zip(names, state["scales"].tolist(), strict=True))
-    scales = np.array([known.get(name, state["unseen"].item()) for name in genomes.names])
-    filled.data = on_grid(filled.data * scales[filled.indices])
-    return filled
+def gaps(state: Arrays, genomes: Inventory, least: float = FAINTEST):
+    return Model(state).gaps(genomes, least)

@@ -17,7 +17,7 @@ def predict_missing(queries: Cohort, reference: Cohort | None = None, min_probab
     inventory = Inventory.of_kos if queries.has_kos and reference.has_kos else Inventory.of_hyperedges
     state = model.fit(inventory(reference))
     chances, _ = model.gaps(state, inventory(queries), min_probability)
-    return as_table(chances, queries.organisms, model.names_of(state)).astype({"organism": str, "ko": str})
+    return as_table(chances, queries.organisms, model.Model(state).names).astype({"organism": str, "ko": str})
 
 
 def as_table(chances: csr_array, organisms: Sequence[str], names: Sequence[str]) -> pd.DataFrame:

@@ -1,4 +1,4 @@
-"""Distances between sets of hyperedges. All follow from the number that two organisms share."""
+"""Distances between sets of hyperedges or of KOs. All follow from the number that two organisms share."""
 
 import math
 
@@ -7,6 +7,7 @@ from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from hypertaxa.compiled import compiled
 from hypertaxa.methods.kernels.lanes import LANES, Lanes, load, splat, store
 from hypertaxa.methods.method import Tile
 
@@ -37,7 +38,7 @@ def count_shared(a: csr_array, b: csr_array) -> Tile:
     return _count_shared(a.indptr, a.indices, b.indptr, b.indices, a.shape[1])
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _count_shared(a_indptr: NDArray, a_indices: NDArray, b_indptr: NDArray, b_indices: NDArray, width: int) -> Tile:
     """Add up, for the hyperedges of A, the bit vectors that say who in a group of B has each.
 
@@ -53,7 +54,8 @@ def _count_shared(a_indptr: NDArray, a_indices: NDArray, b_indptr: NDArray, b_in
         members = min(_GROUP, tile.shape[1] - first)
         holders[:] = 0
         for member in range(members):
-            lane, bit = member % LANES, np.uint32(1 << (member // LANES))
+            lane = member % LANES
+            bit = np.uint32(1 << (member // LANES))
             for hyperedge in b_indices[b_indptr[first + member] : b_indptr[first + member + 1]]:
                 holders[np.uint32(hyperedge), lane] |= bit
         for row in range(tile.shape[0]):
@@ -125,20 +127,22 @@ def _unslice(planes: NDArray, depth: int, counts: NDArray) -> None:
             store(counts, bit + 16, load(counts, bit + 16) | ((pair >> splat(16)) << splat(lowest)))
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _jaccard(tile: Tile, a_sizes: NDArray, b_sizes: NDArray) -> Tile:
     for row in range(tile.shape[0]):
-        line, size = tile[row], np.float32(a_sizes[row])
+        line = tile[row]
+        size = np.float32(a_sizes[row])
         for column in range(len(line)):
             either = size + np.float32(b_sizes[column]) - line[column]
             line[column] = (either - line[column]) / max(either, np.float32(1))
     return tile
 
 
-@njit(cache=True, nogil=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _cosine(tile: Tile, a_sizes: NDArray, b_sizes: NDArray) -> Tile:
     for row in range(tile.shape[0]):
-        line, size = tile[row], float(a_sizes[row])
+        line = tile[row]
+        size = float(a_sizes[row])
         for column in range(len(line)):
             line[column] = 1 - line[column] / math.sqrt(size * b_sizes[column])
     return tile
