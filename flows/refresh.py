@@ -1,20 +1,28 @@
 """The refresh: from KEGG's API to a checked snapshot."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from typing import TypeVar, cast
 
 from prefect import flow, get_run_logger
 from prefect.runtime import flow_run
+from prefect.utilities.annotations import opaque
 
-from flows.kegg_options import RefreshOptions
+from flows.kegg_options import CohortRefreshOptions, RefreshOptions
+from hypertaxa.kegg.content import Content, covered_kos
+from hypertaxa.kegg.crawl import Organisms
 from hypertaxa.kegg.rest import Client
+from hypertaxa.kegg.selection import Selection
 from hypertaxa.kegg.service import TERMS, Implausible
 from storage import workspace
-from storage.replies import NewDay
+from storage.replies import NewDay, SavedReplies
 from tasks import refresh as tasks
 
 REFRESH_LOCK = "refresh"
+
+T = TypeVar("T")
 
 
 def _run_name() -> str:
@@ -24,6 +32,11 @@ def _run_name() -> str:
 @flow(name="refresh", flow_run_name=_run_name, persist_result=False)
 def refresh(options: RefreshOptions) -> tasks.Refreshed:
     """Read KEGG, check what was read, and store it as a snapshot."""
+    return refresh_steps(options)
+
+
+def refresh_steps(options: CohortRefreshOptions) -> tasks.Refreshed:
+    """The refresh as tasks of the flow that calls this."""
     logger = get_run_logger()
     logger.info(TERMS)
     with _alone():
@@ -34,30 +47,58 @@ def refresh(options: RefreshOptions) -> tasks.Refreshed:
             return _crawl(options)
 
 
-def _crawl(options: RefreshOptions) -> tasks.Refreshed:
-    logger, selection = get_run_logger(), options.selection
+def _crawl(options: CohortRefreshOptions) -> tasks.Refreshed:
+    logger = get_run_logger()
+    selection = options.selection
     client = Client(options.url_with_credentials, options.rate, workspace.folder("bioservices"), logger.warning)
-    state = tasks.Crawl(client, selection)
-    if saved := len(state.replies):
+    release = client.get_optional("info/kegg")
+    replies = client.replies = SavedReplies(client.url, release, selection.name)
+    if saved := len(replies):
         logger.info(f"Resuming with {saved:,} replies from earlier today.")
     try:
-        if not selection.map_only:
-            tasks.read_organisms(state)
-        tasks.read_map(state)
-        tasks.read_names(state)
-        tasks.read_orthologs(state)
-        tasks.project(state)
-        changes = None
-        if not selection.map_only:
-            tasks.check_projection(state)
-            changes = tasks.compare_with_last(state, options.allow_shrink)
+        content = _whole(_read(client, selection))
+        agreement = {} if selection.map_only else tasks.check_projection(client, content)
+        changes = tasks.compare_with_last(selection.name, content, options.allow_shrink, options.command)
     except Implausible:
-        state.replies.discard()  # Or the next refresh would read them again, though KEGG may have recovered.
+        replies.discard()  # Or the next refresh would read them again, though KEGG may have recovered.
         raise
-    refreshed = tasks.publish(state, changes)
-    state.replies.discard()
+    provenance = {
+        "kind": "map" if selection.map_only else "kegg",
+        "stored_as": selection.name,
+        "source": client.url,
+        "fetched": replies.day.isoformat(),
+        "info_kegg": release,
+        "kgml_jaccard": json.dumps(agreement),
+    }
+    refreshed = tasks.store_snapshot(selection.name, content, provenance, _whole(changes))
+    replies.discard()
     logger.info(f"Done after {client.requests:,} requests to {client.url}.")
     return refreshed
+
+
+def _read(client: Client, selection: Selection) -> Content:
+    known = Organisms() if selection.map_only else tasks.read_organisms(client)
+    chosen = selection.choose(known.names, known.lineages)
+    reference_map = tasks.read_map(client)
+    names = tasks.read_names(client, _whole(reference_map))
+    modules = tasks.read_modules(client)
+    assignments = tasks.read_assignments(client, _whole(covered_kos(reference_map, modules.entries)), _whole(chosen))
+    return Content(
+        reference_map,
+        tuple(chosen),
+        assignments.ko_sets,
+        organism_names=known.names,
+        lineages=known.lineages,
+        names=names,
+        modules=modules.entries,
+        notes=assignments.notes + modules.notes,
+        is_sample=selection.sample is not None,
+    )
+
+
+def _whole(argument: T) -> T:
+    """Prefect would search a task's argument for futures, item by item, which takes seconds for one of this size."""
+    return cast(T, opaque(argument))
 
 
 @contextmanager

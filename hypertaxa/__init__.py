@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from hypertaxa.cohort import Cohort
     from hypertaxa.errors import InputError
     from hypertaxa.evaluation import evaluate
+    from hypertaxa.kegg.completeness import module_completeness
     from hypertaxa.methods import Method, Representation, distances, embed, fit
     from hypertaxa.methods.genes.prediction import predict_missing
     from hypertaxa.placement import place
@@ -24,6 +25,7 @@ __all__ = [
     "embed",
     "evaluate",
     "fit",
+    "module_completeness",
     "place",
     "predict_missing",
     "read",
@@ -41,6 +43,7 @@ _HOMES = {
     "embed": "hypertaxa.methods",
     "evaluate": "hypertaxa.evaluation",
     "fit": "hypertaxa.methods",
+    "module_completeness": "hypertaxa.kegg.completeness",
     "place": "hypertaxa.placement",
     "predict_missing": "hypertaxa.methods.genes.prediction",
     "read": "storage.sources",

@@ -33,6 +33,7 @@ class Origin:
     notes: tuple[str, ...] = ()  # Sentences for the log and the report, such as who was left out and why.
     marked: tuple[str, ...] = ()  # The user's own genomes, when they are studied beside a stored cohort.
     listed: tuple[str, ...] = ()  # Of a sample of KEGG: all the organisms that it was drawn from.
+    kegg_date: str = ""  # The day on which its KEGG data, map or modules were fetched, such as "2027-01-04".
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from hypertaxa.errors import InputError
-from hypertaxa.kegg.service import DEFAULT_URL, PERMITTED_RATE, TERMS, URL_VARIABLE
+from hypertaxa.kegg.service import DEFAULT_URL, HIGHEST_RATE, PERMITTED_RATE, TERMS, URL_VARIABLE
 
 app = typer.Typer()
 snapshots_app = typer.Typer(rich_markup_mode=None)
@@ -15,7 +15,10 @@ app.add_typer(snapshots_app, name="snapshots")
 
 KeggUrl = Annotated[str, typer.Option(metavar="URL", envvar=URL_VARIABLE, help="KEGG's API, or a licensed mirror.")]
 Rate = Annotated[
-    int, typer.Option(metavar="N", min=0, max=10_000, help="Requests a second. A mirror may allow more; 0 is no limit.")
+    int,
+    typer.Option(
+        metavar="N", min=0, max=HIGHEST_RATE, help="Requests a second. A mirror may allow more; 0 is no limit."
+    ),
 ]
 Organisms = Annotated[
     list[str] | None, typer.Option(metavar="CODES", help="Take only these organisms, such as eco,hsa.")
@@ -38,7 +41,9 @@ def refresh(
     rate: Rate = PERMITTED_RATE,
     organisms: Organisms = None,
     sample: Sample = None,
-    map_only: Annotated[bool, typer.Option("--map-only", help="Take only the map, for your own KO files.")] = False,
+    map_only: Annotated[
+        bool, typer.Option("--map-only", help="Take only the map, modules and names, for your own genomes.")
+    ] = False,
     allow_shrink: Annotated[
         bool, typer.Option("--allow-shrink", help="Accept a cohort much smaller than the last one.")
     ] = False,
@@ -100,7 +105,8 @@ def diff(
     from storage.snapshots import catalogue
     from storage.snapshots.archive import load_cohort
 
-    before, after = load_cohort(old or catalogue.previous(new)), load_cohort(new)
+    before = load_cohort(old or catalogue.previous(new))
+    after = load_cohort(new)
     changes = compare(before, after)
     typer.echo("\n".join([f"From {before.origin.snapshot} to {after.origin.snapshot}", *changes.summary()]), err=True)
     sys.stdout.write(tsv(changes.pairs if hyperedges else changes.organisms))
@@ -111,7 +117,7 @@ def prune(
     chosen: Annotated[
         list[str] | None, typer.Argument(metavar="[SNAPSHOT]...", help="Only these ids, or names of parts.")
     ] = None,
-    keep: Annotated[int, typer.Option(metavar="N", min=0, help="Also spare the N newest of the others.")] = 0,
+    keep: Annotated[int, typer.Option(metavar="N", min=0, help="Also spare the N newest old ones of each name.")] = 0,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what would go, and delete nothing.")] = False,
 ) -> None:
     """Delete old snapshots, and print their ids. KEGG cannot give them again.
@@ -119,12 +125,11 @@ def prune(
     The current snapshot stays. So do the parts, unless you name them, and the snapshots of the studies whose
     distances `serve` keeps.
     """
-    from storage.snapshots import catalogue
+    from storage.snapshots import pruning
 
-    with catalogue.changing():
-        doomed = catalogue.removable(chosen) if chosen else catalogue.unused()
-        doomed = doomed[: max(0, len(doomed) - keep)]
-        if not dry_run:
-            catalogue.remove(doomed)
-    sys.stdout.writelines(f"{snapshot}\n" for snapshot in doomed)
-    typer.echo(f"{'Would delete' if dry_run else 'Deleted'}: {len(doomed):,}.", err=True)
+    doomed = pruning.prune(chosen or [], keep, dry_run=dry_run)
+    verb = "Would delete" if dry_run else "Deleted"
+    for each in doomed:
+        typer.echo(f"{verb} {each}.", err=True)
+        print(each.snapshot)
+    typer.echo(f"{verb}: {len(doomed):,}.", err=True)

@@ -10,13 +10,15 @@ import pandas as pd
 from hypertaxa.cohort import Cohort, align
 
 COLUMNS = ["change", "organism", "name", "level", "before", "after", "hyperedges"]
+ENTERED = "entered the sample"
+LEFT = "left the sample"
 
 
 @dataclass(frozen=True, eq=False)
 class Changes:
-    """`organisms` has a row for each organism that was added or withdrawn, that was reclassified at a level, or that
-    gained or lost hyperedges. `pairs` has a row for each of those hyperedges. `vocabulary` has a row for each
-    hyperedge that nobody had before, or that nobody has now.
+    """`organisms` has a row for each organism that was added or withdrawn, that was reclassified at a level, that
+    gained or lost hyperedges, or that only entered or left a sample. `pairs` has a row for each of those hyperedges.
+    `vocabulary` has a row for each hyperedge that nobody had before, or that nobody has now.
     """
 
     organisms: pd.DataFrame
@@ -25,10 +27,13 @@ class Changes:
 
     def summary(self) -> list[str]:
         who = self.organisms.groupby("change")["organism"].nunique()
-        pairs, vocabulary = self.pairs["change"].value_counts(), self.vocabulary["change"].value_counts()
+        pairs = self.pairs["change"].value_counts()
+        vocabulary = self.vocabulary["change"].value_counts()
+        kinds = ["added", "withdrawn", "reclassified"]
+        if ENTERED in who or LEFT in who:
+            kinds += [ENTERED, LEFT]
         return [
-            "Organisms: "
-            + ", ".join(f"{who.get(kind, 0):,} {kind}" for kind in ("added", "withdrawn", "reclassified")),
+            "Organisms: " + ", ".join(f"{who.get(kind, 0):,} {kind}" for kind in kinds),
             "Hyperedges of the organisms in both: "
             + ", ".join(f"{pairs.get(kind, 0):,} {kind} by {who.get(kind, 0):,}" for kind in ("gained", "lost")),
             f"Distinct hyperedges: {vocabulary.get('gained', 0):,} new, {vocabulary.get('lost', 0):,} gone",
@@ -38,20 +43,23 @@ class Changes:
 def compare(old: Cohort, new: Cohort) -> Changes:
     common = sorted(set(old.organisms) & set(new.organisms))
     pairs = _changed_pairs(old, new, common)
+    added = _only_listed_by(new, old)
+    withdrawn = _only_listed_by(old, new)
     rows = [
-        *_only_in(new, old, "added"),
-        *_only_in(old, new, "withdrawn"),
+        *_rows("added", added, new),
+        *_rows("withdrawn", withdrawn, old),
         *_reclassified(old, new, common),
         *(
             {"change": change, "organism": organism, "hyperedges": count}
             for (change, organism), count in pairs.groupby(["change", "organism"]).size().items()
         ),
+        *_rows(ENTERED, set(new.organisms) - set(old.organisms) - added, new),
+        *_rows(LEFT, set(old.organisms) - set(new.organisms) - withdrawn, old),
     ]
     names = {**old.names, **new.names}
     table = [[(row | {"name": names.get(row["organism"], "")}).get(column, "") for column in COLUMNS] for row in rows]
-    before, after = set(old.labels), set(new.labels)
-    vocabulary = [("gained", label) for label in sorted(after - before)]
-    vocabulary += [("lost", label) for label in sorted(before - after)]
+    vocabulary = [("gained", label) for label in sorted(set(new.labels) - set(old.labels))]
+    vocabulary += [("lost", label) for label in sorted(set(old.labels) - set(new.labels))]
     return Changes(
         pd.DataFrame(table, columns=COLUMNS, dtype=object),
         pairs,
@@ -59,13 +67,18 @@ def compare(old: Cohort, new: Cohort) -> Changes:
     )
 
 
-def _only_in(cohort: Cohort, other: Cohort, change: str) -> list[dict]:
-    others = set(other.organisms)
-    return [
-        {"change": change, "organism": organism, "hyperedges": count}
-        for organism, count in zip(cohort.organisms, cohort.hyperedge_counts.tolist(), strict=True)
-        if organism not in others
-    ]
+def _only_listed_by(cohort: Cohort, other: Cohort) -> set[str]:
+    """The organisms that KEGG had at the time of `cohort`, and not at that of `other`. A sample lists them all."""
+    if cohort.origin.listed and not other.origin.listed:
+        return set()  # The other may be a sample that recorded no list, and then nothing can be told.
+    if not other.origin.listed:
+        return set(cohort.organisms) - set(other.organisms)
+    return set(cohort.origin.listed or cohort.organisms) - set(other.origin.listed)
+
+
+def _rows(change: str, organisms: set[str], cohort: Cohort) -> list[dict]:
+    counts = dict(zip(cohort.organisms, cohort.hyperedge_counts.tolist(), strict=True))
+    return [{"change": change, "organism": key, "hyperedges": counts.get(key, "")} for key in sorted(organisms)]
 
 
 def _reclassified(old: Cohort, new: Cohort, common: list[str]) -> list[dict]:
@@ -86,7 +99,8 @@ def _reclassified(old: Cohort, new: Cohort, common: list[str]) -> list[dict]:
 def _changed_pairs(old: Cohort, new: Cohort, common: list[str]) -> pd.DataFrame:
     aligned = align(old, new)
     before, after = (cohort.membership[cohort.taxonomy.index.get_indexer(common)] for cohort in aligned)
-    organisms, labels = np.array(common, object), np.array(aligned[0].labels, object)
+    organisms = np.array(common, object)
+    labels = np.array(aligned[0].labels, object)
     tables = []
     for change, difference in (("gained", after > before), ("lost", before > after)):
         rows, columns = difference.nonzero()

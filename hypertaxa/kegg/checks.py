@@ -1,6 +1,8 @@
-"""What a reading of KEGG must pass before it is published."""
+"""What a reading of KEGG must pass before it is stored."""
 
 from __future__ import annotations
+
+from statistics import median
 
 import numpy as np
 
@@ -23,26 +25,31 @@ def check_projection(client: Client, content: Content) -> dict[str, float]:
     cohort = content.cohort
     if len(cohort) < len(content.organisms) / 2:
         raise Implausible(f"Only {len(cohort):,} of {len(content.organisms):,} organisms have a KO of the map.")
-    witnesses, agreement = _witnesses(cohort), {}
+    witnesses = _witnesses(cohort)
+    agreement = {}
     for organism in witnesses:
         if (own_map := read_kgml(client, organism)) is None:
             client.warn(f"KEGG has no map {organism}01100 to check the projection against.")
             continue
-        ours, theirs = set(cohort.hyperedges_of(organism)), {element.hyperedge for element in own_map.elements}
+        ours = set(cohort.hyperedges_of(organism))
+        theirs = {element.hyperedge for element in own_map.elements}
         agreement[organism] = len(ours & theirs) / len(ours | theirs)
-        if agreement[organism] < LEAST_JACCARD:
-            raise Implausible(
-                f"The KOs of {organism} give {len(ours):,} hyperedges and its own KGML has {len(theirs):,}, with "
-                f"{len(ours & theirs):,} in common: Jaccard {agreement[organism]:.2f}, below {LEAST_JACCARD}."
-            )
     if not agreement:
         raise Implausible(f"KEGG has no KGML for {listed(witnesses)}, so the projection cannot be checked.")
+    # KEGG redraws organisms' maps one by one, so a single one may be stale.
+    if (typical := median(agreement.values())) < LEAST_JACCARD:
+        indices = listed(f"{organism} {index:.2f}" for organism, index in agreement.items())
+        raise Implausible(
+            f"Organisms' KOs give other hyperedges than their own KGML: the median is Jaccard {typical:.2f}, "
+            f"below {LEAST_JACCARD} ({indices})."
+        )
     return agreement
 
 
-def check_no_collapse(old: Cohort, new: Cohort) -> None:
-    common = sorted(set(old.organisms) & set(new.organisms))
-    before, after = _measures(old, common), _measures(new, common)
+def check_no_collapse(old: Cohort, new: Cohort, command: str) -> None:
+    """`command` is the one that would repeat this refresh."""
+    before = _measures(old, new)
+    after = _measures(new, old)
     fallen = [
         f"{what} fell from {count:,} to {after[what]:,}"
         for what, count in before.items()
@@ -50,18 +57,22 @@ def check_no_collapse(old: Cohort, new: Cohort) -> None:
     ]
     if fallen:
         raise Implausible(
-            f"The cohort has collapsed since snapshot {old.origin.snapshot}: {'; '.join(fallen)}.",
-            "If KEGG has really shrunk, run `hypertaxa refresh --allow-shrink` once.",
+            f"KEGG's content has collapsed since snapshot {old.origin.snapshot}: {'; '.join(fallen)}.",
+            f"If it has really shrunk, run `{command} --allow-shrink` once.",
         )
 
 
-def _measures(cohort: Cohort, common: list[str]) -> dict[str, int]:
-    rows = cohort.taxonomy.index.get_indexer(common)
-    classified = cohort.taxonomy.iloc[rows].notna().sum()
+def _measures(cohort: Cohort, other: Cohort) -> dict[str, int]:
+    in_both = cohort.taxonomy.index.isin(other.organisms)
+    classified = cohort.taxonomy[in_both].notna().sum()
     return {
         "the number of organisms": len(cohort),
-        "the hyperedges of the organisms in both": int(cohort.hyperedge_counts[rows].sum()),
+        "the number of organisms that KEGG lists": len(cohort.origin.listed),
+        "the hyperedges of the organisms in both": int(cohort.hyperedge_counts[in_both].sum()),
         **{f"those with a class at {level}": int(count) for level, count in classified.items()},
+        "the number of modules": len(cohort.glossary.modules),
+        "the KOs with a name": int((cohort.glossary.kos["name"] != "").sum()),
+        "the KOs with a pathway": int((cohort.glossary.kos["pathways"] != "").sum()),
     }
 
 

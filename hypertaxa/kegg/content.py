@@ -41,6 +41,7 @@ class Content:
     names: Names = field(default_factory=Names)
     modules: tuple[Module, ...] = ()
     notes: tuple[str, ...] = ()
+    is_sample: bool = False
 
     @cached_property
     def cohort(self) -> Cohort:
@@ -52,12 +53,13 @@ class Content:
         notes = self.notes
         if empty := sorted(set(self.organisms) - set(kept)):
             notes = (f"Left out, since KEGG gives them no KO on the map: {listed(empty)}.", *notes)
+        drawn_from = tuple(sorted(self.organism_names)) if self.is_sample else ()
         return replace(
             everyone.take(rows),
             taxonomy=self.taxonomy,
             names={organism: self.organism_names[organism] for organism in kept if organism in self.organism_names},
             annotations=self.names.annotate(self.reference_map),
-            origin=Origin(source="kegg", rule=MAP_RULE, notes=notes),
+            origin=Origin(source="kegg", rule=MAP_RULE, notes=notes, listed=drawn_from),
             kos=kos,
             ko_membership=self.ko_sets[rows],
             covered_kos=kos,

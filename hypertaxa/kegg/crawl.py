@@ -1,14 +1,17 @@
 """The steps of reading KEGG. Each refuses a reply that it cannot understand, and says what it saw.
 
-A KO's entry names every organism that has it. So the map's KOs, ten to a request, give all of KEGG in a few
-hundred requests, where each organism's own map would take twelve thousand.
+A KO's entry names every organism that has it. So the KOs of the map and the modules, ten to a request, give all of
+KEGG in a few hundred requests, where each organism's own map would take twelve thousand.
 """
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Generator, Iterable, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,18 +19,22 @@ from scipy.sparse import csr_array
 
 from hypertaxa.errors import InputError, listed
 from hypertaxa.kegg import replies
-from hypertaxa.kegg.content import LEVELS, Content, Lineage
+from hypertaxa.kegg.content import LEVELS, Lineage
+from hypertaxa.kegg.grammar import Module, parse_modules
 from hypertaxa.kegg.names import Names
 from hypertaxa.kegg.reference_map import ReferenceMap, parse_kgml
 from hypertaxa.kegg.replies import KoEntry, excerpt
-from hypertaxa.kegg.rest import Client
-from hypertaxa.kegg.service import Implausible
+from hypertaxa.kegg.rest import RESUME, Client
+from hypertaxa.kegg.service import Implausible, NotServed, Unavailable
 
 ENTRIES_PER_REQUEST = 10
-MOST_MISSING_KOS = 40
+MOST_MISSING_ENTRIES = 40
 ENTRIES_UNTIL_GENES_ARE_DUE = 500
+LEAST_SHARE_LISTED = 0.9  # A list that lacks more of the ids in use was cut short.
+LEAST_SHARE_PARSED = 0.9
 
-Progress = Callable[[int, int], None]
+Progress = Callable[[int, int], None]  # Gets the replies so far, and their total.
+Entry = TypeVar("Entry", KoEntry, Module)
 
 
 @dataclass(frozen=True)
@@ -36,14 +43,18 @@ class Organisms:
     lineages: Mapping[str, Lineage] = field(default_factory=dict)
 
 
-@dataclass
-class Orthologs:
-    """Who has each KO of the map, as positions among the organisms that were asked for."""
+@dataclass(frozen=True)
+class Modules:
+    entries: tuple[Module, ...] = ()
+    notes: tuple[str, ...] = ()
 
-    holders: dict[str, NDArray[np.int32]] = field(default_factory=dict)
-    names: dict[str, str] = field(default_factory=dict)
-    pathways: dict[str, tuple[str, ...]] = field(default_factory=dict)
-    pathway_names: dict[str, str] = field(default_factory=dict)
+
+@dataclass(frozen=True, eq=False)
+class Assignments:
+    """`ko_sets` is boolean, with the organisms that were asked for as rows and the KOs as columns."""
+
+    ko_sets: csr_array
+    notes: tuple[str, ...] = ()
 
 
 def read_organisms(client: Client) -> Organisms:
@@ -79,121 +90,171 @@ def read_kgml(client: Client, organism: str) -> ReferenceMap | None:
         raise Implausible(f"{path} is not KGML. It begins {excerpt(text)}.") from error
 
 
-def read_names(client: Client, reference_map: ReferenceMap) -> dict[str, str]:
-    """The names of the map's compounds, glycans and reactions, by the ids that the map uses."""
-    ids = {key for element in reference_map.elements for key in (*element.hyperedge, *element.reactions)}
-    names: dict[str, str] = {}
-    for database, prefix in (("compound", "cpd:"), ("glycan", "gl:"), ("reaction", "R")):
-        if wanted := [key for key in ids if key.startswith(prefix)]:
-            text = client.get(f"list/{database}")
-            known = replies.parse_names(text)
-            found = {key: known[bare] for key in wanted if (bare := key.rpartition(":")[2]) in known}
-            if not found:
-                raise Implausible(f"list/{database} names no {database} of the map. It begins {excerpt(text)}.")
-            names |= found
-    return names
-
-
-def read_orthologs(client: Client, kos: Sequence[str], organisms: Sequence[str], progress: Progress) -> Orthologs:
-    """Ask by KO or by organism, whichever takes fewer requests. KEGG has one set of assignments behind both."""
-    read = _read_by_organism if len(organisms) < len(_batches(kos)) else _read_by_ko
-    return read(client, kos, organisms, progress)
-
-
-def assemble(
-    reference_map: ReferenceMap, chosen: Sequence[str], known: Organisms, orthologs: Orthologs, names: Mapping[str, str]
-) -> Content:
-    columns = [orthologs.holders.get(ko, np.empty(0, np.int32)) for ko in reference_map.kos]
-    indices, indptr = np.concatenate(columns), np.cumsum([0, *map(len, columns)], dtype=np.int32)
-    by_ko = csr_array((np.ones(len(indices), bool), indices, indptr), shape=(len(columns), len(chosen)))
-    ko_sets = by_ko.T.tocsr()
-    ko_sets.sum_duplicates()
-    return Content(
-        reference_map,
-        tuple(chosen),
-        ko_sets,
-        organism_names=known.names,
-        lineages=known.lineages,
-        names=Names(
-            orthologs.names,
-            orthologs.pathways,
-            orthologs.pathway_names,
-            compounds={key: name for key, name in names.items() if ":" in key},
-            reactions={key: name for key, name in names.items() if ":" not in key},
-        ),
+def read_names(client: Client, reference_map: ReferenceMap) -> Names:
+    """The names of all KOs, pathways, compounds, glycans and reactions, and the pathways of each KO."""
+    compounds = {key for element in reference_map.elements for key in element.hyperedge}
+    reactions = {key for element in reference_map.elements for key in element.reactions}
+    ko_pathways = _read_ko_pathways(client, reference_map.kos)
+    pathways = {pathway for of_ko in ko_pathways.values() for pathway in of_ko}
+    return Names(
+        kos=_read_descriptions(client, "ko", reference_map.kos),
+        ko_pathways=ko_pathways,
+        pathways=_read_descriptions(client, "pathway", pathways),
+        compounds=_read_first_names(client, "compound", "cpd:", compounds)
+        | _read_first_names(client, "glycan", "gl:", compounds),
+        reactions=_read_first_names(client, "reaction", "", reactions),
     )
 
 
-def _batches(kos: Sequence[str]) -> list[str]:
-    starts = range(0, len(kos), ENTRIES_PER_REQUEST)
-    return ["get/" + "+".join(kos[start : start + ENTRIES_PER_REQUEST]) for start in starts]
+def read_modules(client: Client, progress: Progress) -> Modules:
+    if (text := _get_if_served(client, "list/module")) is None:
+        return Modules()
+    ids = sorted(key for key in replies.parse_list(text) if key.startswith("M"))
+    if not ids:
+        raise Implausible(f"list/module has no line like 'M00001\\tGlycolysis'. It begins {excerpt(text)}.")
+    entries = {entry.id: entry for entry in _read_entries(client, ids, replies.parse_module_entries, progress)}
+    parsed = parse_modules({key: entry.definition for key, entry in entries.items()})
+    unusable = [key for key in ids if key not in parsed]
+    if len(parsed) < LEAST_SHARE_PARSED * len(entries):
+        example = entries[next(key for key in entries if key not in parsed)]
+        raise Implausible(
+            f"Only {len(parsed):,} of {len(entries):,} modules have a definition that can be read. "
+            f"That of {example.id} begins {excerpt(example.definition)}."
+        )
+    note = f"Left out, since KEGG gives them no definition that can be read: the modules {listed(unusable, len(ids))}."
+    return Modules(tuple(entries[key] for key in sorted(parsed)), (note,) if unusable else ())
 
 
-def _read_entries(client: Client, kos: Sequence[str], take: Callable[[KoEntry], None], progress: Progress) -> None:
-    paths, wanted = _batches(kos), set(kos)
-    with client.get_all(paths, ending="///") as texts:
-        for done, (path, text) in enumerate(zip(paths, texts, strict=True), 1):
-            entries = [entry for entry in replies.parse_ko_entries(text) if entry.ko in wanted]
+def read_assignments(client: Client, kos: Sequence[str], organisms: Sequence[str], progress: Progress) -> Assignments:
+    """Ask by KO or by organism, whichever takes fewer requests. KEGG has one set of assignments behind both."""
+    read = _read_by_organism if len(organisms) < len(_batches(kos)) else _read_by_ko
+    holders = read(client, kos, organisms, progress)
+    columns = [holders.get(ko, np.empty(0, np.int32)) for ko in kos]
+    indices = np.concatenate(columns)
+    indptr = np.cumsum([0, *map(len, columns)], dtype=np.int32)
+    by_ko = csr_array((np.ones(len(indices), bool), indices, indptr), shape=(len(kos), len(organisms)))
+    ko_sets = by_ko.T.tocsr()
+    ko_sets.sum_duplicates()
+    gone = [ko for ko in kos if ko not in holders]
+    note = f"No organism has these KOs of the map or the modules, as KEGG has no entry: {listed(gone, len(gone))}."
+    return Assignments(ko_sets, (note,) if gone else ())
+
+
+def _get_if_served(client: Client, path: str) -> str | None:
+    """For what a mirror may lack. If the last snapshot had it, the check for a collapse stops the refresh."""
+    try:
+        return client.get(path)
+    except NotServed:
+        client.warn(f"{client.url} does not serve {path}. Going on without it.")
+        return None
+
+
+def _check_listed(path: str, text: str, found: Collection[str], wanted: Collection[str], least_share: float) -> None:
+    count = sum(key in found for key in wanted)
+    if wanted and count < max(1, least_share * len(wanted)):
+        raise Implausible(f"{path} has {count:,} of the {len(wanted):,} ids in use. It begins {excerpt(text)}.")
+
+
+def _read_descriptions(client: Client, database: str, wanted: Collection[str]) -> dict[str, str]:
+    path = f"list/{database}"
+    if not wanted or (text := _get_if_served(client, path)) is None:
+        return {}
+    descriptions = replies.parse_list(text)
+    _check_listed(path, text, descriptions, wanted, LEAST_SHARE_LISTED)
+    return descriptions
+
+
+def _read_first_names(client: Client, database: str, prefix: str, ids: Iterable[str]) -> dict[str, str]:
+    """By the ids that the map uses, which begin with `prefix`."""
+    if not (wanted := [key for key in ids if key.startswith(prefix + database[0].upper())]):
+        return {}
+    path = f"list/{database}"
+    text = client.get(path)
+    names = {prefix + key: name for key, name in replies.parse_names(text).items()}
+    _check_listed(path, text, names, wanted, 0 if database == "glycan" else LEAST_SHARE_LISTED)  # Many have no name.
+    return names
+
+
+def _read_ko_pathways(client: Client, kos: Sequence[str]) -> dict[str, list[str]]:
+    path = "link/pathway/ko"
+    if (text := _get_if_served(client, path)) is None:
+        return {}
+    pathways = defaultdict(list)
+    for ko, pathway in replies.parse_links(text):
+        if pathway.startswith("map"):
+            pathways[ko].append(pathway)
+    _check_listed(path, text, pathways, kos, LEAST_SHARE_LISTED)
+    return dict(pathways)
+
+
+def _batches(ids: Sequence[str]) -> list[list[str]]:
+    """Of nearly one size, so that no batch is so small that all its entries might really be gone."""
+    return [batch.tolist() for batch in np.array_split(ids, math.ceil(len(ids) / ENTRIES_PER_REQUEST))]
+
+
+def _read_entries(
+    client: Client, ids: Sequence[str], parse: Callable[[str], Iterable[Entry]], progress: Progress
+) -> Generator[Entry, None, None]:
+    """Every entry that KEGG has. A reply that was cut between two entries looks whole, so the rest are asked alone."""
+    missing = set(ids)
+    for entry in _read_batches(client, _batches(ids), parse, progress):
+        missing.discard(entry.id)
+        yield entry
+    if len(missing) > MOST_MISSING_ENTRIES:
+        raise Unavailable(f"KEGG sent no entry for {len(missing):,} ids: {listed(sorted(missing))}. {RESUME}")
+    yield from _read_batches(client, [[key] for key in sorted(missing)], parse, lambda done, total: None)
+
+
+def _read_batches(
+    client: Client, batches: Sequence[Sequence[str]], parse: Callable[[str], Iterable[Entry]], progress: Progress
+) -> Generator[Entry, None, None]:
+    paths = ["get/" + "+".join(batch) for batch in batches]
+    with client.get_all(paths, ending=replies.END_OF_ENTRY) as texts:
+        for done, (batch, path, text) in enumerate(zip(batches, paths, texts, strict=True), 1):
+            entries = [entry for entry in parse(text) if entry.id in batch]
             if text and not entries:
-                raise Implausible(f"{path} holds none of these KO entries. It begins {excerpt(text)}.")
-            for entry in entries:
-                take(entry)
+                raise Implausible(f"{path} holds none of these entries. It begins {excerpt(text)}.")
+            if not entries and len(batch) > 1:
+                raise Unavailable(f"{client.url}/{path} stays empty, though KEGG lists these ids. Try later. {RESUME}")
+            yield from entries
             progress(done, len(paths))
 
 
-def _read_by_ko(client: Client, kos: Sequence[str], organisms: Sequence[str], progress: Progress) -> Orthologs:
+def _read_by_ko(
+    client: Client, kos: Sequence[str], organisms: Sequence[str], progress: Progress
+) -> dict[str, NDArray[np.int32]]:
     rows = {organism.upper(): row for row, organism in enumerate(organisms)}
-    found, fields, genes = Orthologs(), set[str](), 0
-
-    def require_genes() -> None:
-        if not genes:
-            raise Implausible(
-                f"None of {len(found.holders):,} KO entries names an organism under GENES. "
-                f"Their fields are: {listed(sorted(fields), 20) or 'none'}."
-            )
-
-    def take(entry: KoEntry) -> None:
-        nonlocal genes
-        found.holders[entry.ko] = np.array([rows[code] for code in entry.holders if code in rows], np.int32)
-        found.names[entry.ko] = entry.name
-        found.pathways[entry.ko] = tuple(entry.pathways)
-        found.pathway_names |= entry.pathways
-        fields.update(entry.fields)
-        genes += len(entry.holders)
-        if len(found.holders) == ENTRIES_UNTIL_GENES_ARE_DUE:
-            require_genes()
-
-    _read_entries(client, kos, take, progress)
-    require_genes()
-    missing = [ko for ko in kos if ko not in found.holders]
-    if len(missing) > MOST_MISSING_KOS:
-        raise Implausible(f"KEGG sent no entry for {len(missing):,} of the map's KOs: {listed(missing)}.")
-    # A reply that was cut between two entries looks whole, so ask once more before believing that a KO is gone.
-    _read_entries(client, missing, take, lambda done, total: None)
-    if missing := [ko for ko in missing if ko not in found.holders]:
-        client.warn(f"These KOs are on the map, but KEGG has no entry for them: {listed(missing)}.")
-    return found
+    holders = {}
+    fields = set[str]()
+    has_genes = False
+    with closing(_read_entries(client, kos, replies.parse_ko_entries, progress)) as entries:
+        for entry in entries:
+            holders[entry.id] = np.array([rows[code] for code in entry.holders if code in rows], np.int32)
+            fields.update(entry.fields)
+            has_genes |= bool(entry.holders)
+            if not has_genes and len(holders) == ENTRIES_UNTIL_GENES_ARE_DUE:
+                break
+    if not has_genes:
+        raise Implausible(
+            f"None of {len(holders):,} KO entries names an organism under GENES. "
+            f"Their fields are: {listed(sorted(fields), 20) or 'none'}."
+        )
+    return holders
 
 
-def _read_by_organism(client: Client, kos: Sequence[str], organisms: Sequence[str], progress: Progress) -> Orthologs:
-    paths, holders = [f"link/ko/{organism}" for organism in organisms], defaultdict(list)
+def _read_by_organism(
+    client: Client, kos: Sequence[str], organisms: Sequence[str], progress: Progress
+) -> dict[str, NDArray[np.int32]]:
+    paths = [f"link/ko/{organism}" for organism in organisms]
+    holders = defaultdict(list)
     with client.get_all(paths) as texts:
         for row, text in enumerate(texts):
             linked = {ko for _, ko in replies.parse_links(text) if ko.startswith("K")}
             if text and not linked:
                 raise Implausible(f"{paths[row]} links no gene to a KO. It begins {excerpt(text)}.")
+            if not text and read_kgml(client, organisms[row]):  # A new genome has neither KOs nor a map.
+                raise Unavailable(f"{client.url}/{paths[row]} stays empty, though it has a map. Try later. {RESUME}")
             for ko in linked:
                 holders[ko].append(row)
             progress(row + 1, len(paths))
-    return Orthologs({ko: np.array(holders[ko], np.int32) for ko in kos}, {}, *_read_pathways(client, kos))
-
-
-def _read_pathways(client: Client, kos: Sequence[str]) -> tuple[dict[str, tuple[str, ...]], dict[str, str]]:
-    """Each KO's pathways, and their names, for a crawl that does not see the KO entries."""
-    wanted, pathways = set(kos), defaultdict(list)
-    for ko, pathway in replies.parse_links(client.get_optional("link/pathway/ko")):
-        if ko in wanted and pathway.startswith("map"):
-            pathways[ko].append(pathway)
-    used = {pathway for found in pathways.values() for pathway in found}
-    names = replies.parse_names(client.get_optional("list/pathway")) if used else {}
-    return {ko: tuple(found) for ko, found in pathways.items()}, {key: names[key] for key in used if key in names}
+    return {ko: np.array(holders[ko], np.int32) for ko in kos}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass, field
 
@@ -34,10 +34,8 @@ class Names:
         """`Cohort.annotations` for every hyperedge of a map."""
         elements = reference_map.elements
         annotations = describe((element.hyperedge, element.reactions, self._equation(element)) for element in elements)
-        kos = defaultdict[str, set[str]](set)
-        for element in elements:
-            kos[" ".join(element.hyperedge)].update(element.kos)
-        return annotations.assign(pathways=[self._pathways_of(kos[label]) for label in annotations.index])
+        kos = reference_map.annotations["kos"]
+        return annotations.assign(pathways=[self._pathways_of(text.split()) for text in kos], kos=kos)
 
     def _equation(self, element: Element) -> str:
         sides = (

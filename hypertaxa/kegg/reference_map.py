@@ -108,8 +108,12 @@ class ReferenceMap:
 
     @cached_property
     def annotations(self) -> pd.DataFrame:
-        """`Cohort.annotations` as far as the map knows them: the reaction ids of each hyperedge."""
-        return describe((element.hyperedge, element.reactions, "") for element in self.elements)
+        """`Cohort.annotations` as far as the map knows them: the reaction ids and the KOs of each hyperedge."""
+        annotations = describe((element.hyperedge, element.reactions, "") for element in self.elements)
+        kos: dict[str, set[str]] = {label: set() for label in annotations.index}
+        for element in self.elements:
+            kos[" ".join(element.hyperedge)].update(element.kos)
+        return annotations.assign(kos=[" ".join(sorted(of_hyperedge)) for of_hyperedge in kos.values()])
 
 
 def describe(reactions: Iterable[tuple[Hyperedge, Iterable[str], str]]) -> pd.DataFrame:

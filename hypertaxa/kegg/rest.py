@@ -5,6 +5,8 @@ from __future__ import annotations
 import io
 import logging
 import os
+import re
+import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -13,15 +15,21 @@ from contextlib import contextmanager, redirect_stdout
 from http import HTTPStatus
 from pathlib import Path
 from queue import PriorityQueue, SimpleQueue
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from hypertaxa.kegg.replies import excerpt
-from hypertaxa.kegg.service import Implausible, Unavailable, check_rate, public_url
+from requests.adapters import HTTPAdapter
+
+from hypertaxa.kegg.replies import END_OF_ENTRY, excerpt
+from hypertaxa.kegg.service import Implausible, NotServed, Unavailable, check_rate, public_url
 
 THREADS = 6
 TIMEOUT_SECONDS = 60
 BACK_OFF_SECONDS = (0.25, 1, 2, 4, 8, 16)
+RETRIES_OF_AN_EMPTY_REPLY = 3
 RESUME = "The last snapshot stays current, and the same command resumes from here until midnight UTC."
+
+_PASSING_REFUSALS = (HTTPStatus.REQUEST_TIMEOUT, HTTPStatus.TOO_MANY_REQUESTS)
+_CREDENTIALS = re.compile(r"//\S*@")
 
 
 class Replies(Protocol):
@@ -48,7 +56,8 @@ class Limiter:
     @contextmanager
     def slot(self) -> Iterator[Callable[[], None]]:
         """Wait for a slot. Yields a function to call when the reply begins; else the end of the block counts."""
-        free_at, held = self._free_at.get(), True
+        free_at = self._free_at.get()
+        held = True
 
         def release() -> None:
             nonlocal held
@@ -79,9 +88,21 @@ class Client:
         self._failure: Exception = Unavailable("The crawl was stopped.")
 
     def get(self, path: str, ending: str = "") -> str:
-        """The reply to `path`, or "" where KEGG has no such entry. A whole reply closes with `ending`."""
-        if (text := self.replies.get(path)) is None:
-            text = self.replies[path] = self._fetch(path, ending, BACK_OFF_SECONDS)
+        """The reply to `path`, or "" where KEGG keeps saying that it has no such entry.
+
+        A whole reply closes with `ending`. One that is empty, or lacks some of its entries, is never saved.
+        """
+        text = self.replies.get(path)
+        if text is not None and _is_whole(path, text):
+            return text
+        text = self._fetch(path, ending, BACK_OFF_SECONDS)
+        for pause in BACK_OFF_SECONDS[:RETRIES_OF_AN_EMPTY_REPLY]:
+            if text:
+                break
+            self._stopped.wait(pause)
+            text = self._fetch(path, ending, BACK_OFF_SECONDS)
+        if _is_whole(path, text):
+            self.replies[path] = text
         return text
 
     def get_optional(self, path: str) -> str:
@@ -121,19 +142,27 @@ class Client:
         return self._failure
 
     def _fetch(self, path: str, ending: str, pauses: Sequence[float]) -> str:
-        where, previous = f"{self.url}/{path}", None
+        where = f"{self.url}/{path}"
+        previous = None
         for pause in (*pauses, None):
-            status, text = self._request(path)
+            status, text, cause = self._request(path)
             if status == HTTPStatus.NOT_FOUND or (status == HTTPStatus.OK and text is not None and not text.strip()):
                 return ""
             if status == HTTPStatus.OK and text is not None:
-                if text[-200:].rstrip().endswith(ending):
+                if text.rstrip().endswith(ending):
                     return text
                 if text == previous:  # So no accident has cut it.
                     raise Implausible(f"{where} does not end with {ending}. It begins {excerpt(text)}.")
                 previous = text
+            if isinstance(cause, ssl.SSLCertVerificationError):
+                raise self._stop(
+                    Unavailable(
+                        f"The certificate of {self.url} was refused: {cause.verify_message}. If your network or mirror "
+                        "has an authority of its own, name its certificate file in REQUESTS_CA_BUNDLE."
+                    )
+                )
             self._refuse_if_final(status, where)
-            trouble = _describe(status, text)
+            trouble = _describe(status, text, cause)
             if pause is not None:
                 self.warn(f"{where}: {trouble}. Trying again in {pause:g} s.")
                 self._stopped.wait(pause)
@@ -155,16 +184,17 @@ class Client:
             raise Unavailable(f"{where} answered 401 Unauthorized. Give --kegg-url as https://USER:PASSWORD@HOST.")
         if status is not None and 300 <= status < 400:
             raise Unavailable(f"{where} answered {status}, a redirection. Give the final address as --kegg-url.")
-        if status is not None and 400 <= status < 500 and status not in (408, 429):
-            raise Implausible(f"{where} answered {status}: KEGG no longer takes this request.")
+        if status is not None and 400 <= status < 500 and status not in _PASSING_REFUSALS:
+            raise NotServed(f"{where} answered {status}: KEGG no longer takes this request.")
 
-    def _request(self, path: str) -> tuple[int | None, str | None]:
-        """One attempt: the status (None without an answer) and the text (None unless all of it came)."""
-        status, has_length = None, False
+    def _request(self, path: str) -> _Attempt:
+        status = None
+        has_length = False
 
         def on_headers(response: Any, **_: Any) -> None:
             nonlocal status, has_length
-            status, has_length = response.status_code, response.raw.chunked or "Content-Length" in response.headers
+            status = response.status_code
+            has_length = response.raw.chunked or "Content-Length" in response.headers
             release()
 
         with self._transports() as transport, self._limiter.slot() as release:
@@ -174,16 +204,47 @@ class Client:
                 self.requests += 1
             # A redirection would be a request that the limiter has not seen.
             body = transport.http_get(path, frmt="txt", hooks={"response": on_headers}, allow_redirects=False)
+            cause = transport.session.get_adapter(self.url).cause
         if isinstance(body, bytes):
             body = body.decode(errors="replace")
         # Where no length was announced, only a last line without its end betrays a cut.
         whole = isinstance(body, str) and (has_length or not body or body.endswith(("\n", "</pathway>")))
-        return status, body if whole else None
+        return _Attempt(status, body if whole else None, cause)
 
 
-def _describe(status: int | None, text: str | None) -> str:
+class _Attempt(NamedTuple):
+    status: int | None  # None without an answer.
+    text: str | None  # None unless all of it came.
+    cause: BaseException | None  # Why there was no answer.
+
+
+class _Adapter(HTTPAdapter):
+    """Keeps the first cause of the last request's failure, which bioservices swallows."""
+
+    cause: BaseException | None = None
+
+    def send(self, *arguments: Any, **options: Any) -> Any:
+        self.cause = None
+        try:
+            return super().send(*arguments, **options)
+        except Exception as error:
+            link: BaseException | None = error
+            while link:
+                if isinstance(link, OSError):
+                    self.cause = link
+                link = link.__cause__ or link.__context__
+            raise
+
+
+def _is_whole(path: str, text: str) -> bool:
+    entries = path.count("+") + 1
+    return bool(text) and (entries == 1 or text.count(f"\n{END_OF_ENTRY}") >= entries)
+
+
+def _describe(status: int | None, text: str | None, cause: BaseException | None) -> str:
     if status is None:
-        return "no answer"
+        reason = getattr(cause, "strerror", None) or str(cause or "")
+        return f"no answer ({_CREDENTIALS.sub('//', reason)})" if reason else "no answer"
     if status != HTTPStatus.OK:
         return f"status {status}"
     return "a cut reply" if text is None else f"an incomplete reply that begins {excerpt(text)}"
@@ -200,7 +261,10 @@ def _transports(url: str, settings_folder: Path) -> Callable[[], Any]:
         for _ in range(THREADS):
             # Given a URL, it would open it at once. Its own limiter and retries would break KEGG's limit.
             transport = REST("KEGG", url=None, verbose=False, cache=False, requests_per_sec=10**9)
-            transport.url, transport.TIMEOUT, transport.settings.MAX_RETRIES = url, TIMEOUT_SECONDS, 0
+            transport.url = url
+            transport.TIMEOUT = TIMEOUT_SECONDS
+            for scheme in ("http://", "https://"):
+                transport.session.mount(scheme, _Adapter(max_retries=0))
             idle.put(transport)
     logging.getLogger("bioservices.KEGG").disabled = True  # It logs whole URLs, passwords included.
 

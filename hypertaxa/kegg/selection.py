@@ -41,6 +41,15 @@ class Selection:
             return f"kegg-part-{_hash(' '.join(self.organisms))[:8]}"
         return "-".join(("kegg", *self.organisms))
 
+    @property
+    def options(self) -> list[str]:
+        """As `hypertaxa refresh` takes it."""
+        if self.map_only:
+            return ["--map-only"]
+        if self.sample is not None:
+            return ["--sample", str(self.sample)]
+        return ["--organisms", ",".join(self.organisms)] if self.organisms else []
+
     def choose(self, known: Iterable[str], lineages: Lineages) -> list[str]:
         """The chosen organisms, sorted."""
         codes = set(known)
@@ -49,7 +58,9 @@ class Selection:
                 f"KEGG has no organism {listed(unknown)}. --organisms takes KEGG's codes, such as eco,hsa."
             )
         if self.sample is not None:
-            return sorted([*spread(codes & lineages.keys(), lineages), *sorted(codes - lineages.keys())][: self.sample])
+            classified = spread(codes & lineages.keys(), lineages)
+            unclassified = sorted(codes - lineages.keys())
+            return sorted((classified + unclassified)[: self.sample])
         return sorted(self.organisms or codes)
 
 

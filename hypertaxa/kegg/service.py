@@ -7,6 +7,7 @@ from hypertaxa.errors import HypertaxaError, InputError
 DEFAULT_URL = "https://rest.kegg.jp"
 URL_VARIABLE = "HYPERTAXA_KEGG_URL"
 PERMITTED_RATE = 3
+HIGHEST_RATE = 10_000
 TERMS = (
     "KEGG's API is for academic use by academic users only, at no more than 3 requests a second. Anyone else needs "
     "a licence, and gives the address of a licensed mirror with --kegg-url. What you fetch is KEGG's: do not "
@@ -19,7 +20,7 @@ class Unavailable(HypertaxaError):
 
 
 class Implausible(HypertaxaError):
-    """KEGG answered with something that must not be published."""
+    """KEGG answered with something that must not be stored."""
 
     def __init__(
         self, seen: str, remedy: str = "KEGG may have changed its format: look for a newer hypertaxa."
@@ -29,6 +30,10 @@ class Implausible(HypertaxaError):
     def __str__(self) -> str:
         seen, remedy = self.args
         return f"{seen} Nothing was stored, and the last snapshot, if any, stays current. {remedy}"
+
+
+class NotServed(Implausible):
+    """The server says that it does not know this kind of request."""
 
 
 def public_url(url: str) -> str:

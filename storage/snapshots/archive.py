@@ -21,13 +21,14 @@ from hypertaxa.kegg.content import Content
 from hypertaxa.kegg.names import Names
 from storage import atomic, workspace
 from storage.snapshots import catalogue
-from storage.snapshots.file import DUCKDB_CONFIG, FORMAT_VERSION, opened, provenance, read_provenance
+from storage.snapshots.file import DUCKDB_CONFIG, FORMAT_VERSION, opened, provenance_if_sound, read_provenance
 from storage.snapshots.kegg_tables import NAME_TABLES, from_version_1, kegg_tables, names_from_tables
 from storage.snapshots.tables import (
     TEXT,
     ArrowTables,
     cohort_from_tables,
     cohort_to_tables,
+    date_to_tables,
     digest,
     glossary_from_tables,
     text_frame,
@@ -60,7 +61,7 @@ def store_kegg(content: Content, details: Mapping[str, str]) -> str:
     """Store a reading of KEGG, and return its snapshot's id. `details` are provenance, and no part of the id."""
     tables = cohort_to_tables(content.cohort)
     key = digest(tables)
-    tables |= kegg_tables(content)
+    tables |= kegg_tables(content) | date_to_tables(details.get("fetched", ""))
     return _store(digest(tables), tables, {**details, "cohort_digest": key})
 
 
@@ -90,10 +91,11 @@ def load_names(reference: str) -> Names:
 
 def listing() -> pd.DataFrame:
     """A row for each snapshot, oldest first. One that cannot be read is listed too, so that it can be pruned."""
-    names, pinned = catalogue.names(), catalogue.pinned()
+    names = catalogue.names()
+    pinned = catalogue.pinned()
     rows = [
         {"kind": "unreadable"}
-        | _provenance_if_sound(snapshot)
+        | provenance_if_sound(snapshot)
         | {
             "snapshot": snapshot,
             "name": " ".join(name for name, pointer in names.items() if pointer.snapshot == snapshot),
@@ -106,15 +108,8 @@ def listing() -> pd.DataFrame:
     return pd.DataFrame(rows, columns=LISTED)
 
 
-def _provenance_if_sound(snapshot: str) -> dict[str, str]:
-    try:
-        return provenance(snapshot)
-    except HypertaxaError:
-        return {}
-
-
 def _cohort_digest(snapshot: str) -> str | None:
-    facts = _provenance_if_sound(snapshot)
+    facts = provenance_if_sound(snapshot)
     if _needs_migration(facts):
         return digest(cohort_to_tables(load_cohort(snapshot)))
     return facts.get("cohort_digest")
@@ -137,7 +132,7 @@ def _read(reference: str, wanted: Collection[str] | None = None) -> ArrowTables:
 
 def _store(key: str, tables: ArrowTables, details: Mapping[str, str]) -> str:
     snapshot = key[:ID_LENGTH]
-    if _provenance_if_sound(snapshot):
+    if provenance_if_sound(snapshot):
         return snapshot
     facts = {
         "format_version": FORMAT_VERSION,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -98,12 +98,9 @@ def point(name: str, snapshot: str) -> None:
 
 
 def repin(holder: str, snapshots: Iterable[str]) -> None:
-    """Record the snapshots that `holder`, a folder of studies, still uses. Prune those that it has given up."""
-    file = workspace.folder(f"{FOLDER}/pins") / f"{holder}.json"
+    """Record the snapshots that `holder`, a folder of studies, still uses. Pruning spares them."""
     with changing():
-        before = _read(file)["snapshots"] if file.exists() else []
-        _write(file, {"snapshots": sorted(snapshots)})
-        remove([snapshot for snapshot in unused() if snapshot in before])
+        _write(workspace.folder(f"{FOLDER}/pins") / f"{holder}.json", {"snapshots": sorted(snapshots)})
 
 
 def pinned() -> set[str]:
@@ -126,13 +123,15 @@ def removable(references: Iterable[str]) -> list[str]:
     return [snapshot for snapshot in ids() if snapshot in wanted]
 
 
-def remove(snapshots: Collection[str]) -> None:
-    """Delete snapshots and their names. The caller holds `changing()`."""
+def remove(snapshot: str) -> None:
+    """Delete a snapshot and its names. The caller holds `changing()`."""
     for name, pointer in names().items():
-        if pointer.snapshot in snapshots:
+        if pointer.snapshot == snapshot:
             (_folder() / f"{name}.json").unlink()
-    for snapshot in snapshots:
-        path(snapshot).unlink()
+    path(snapshot).unlink()
+
+
+def remove_leftovers() -> None:
     for leftover in _folder().glob(".*.partial*"):  # Of a process that was killed while it wrote.
         with suppress(FileNotFoundError):
             if time.time() - leftover.stat().st_mtime > SECONDS_UNTIL_ABANDONED:

@@ -1,10 +1,11 @@
 """Opening a snapshot, and reading what needs only DuckDB. Quick commands cannot wait for pandas and SciPy to load."""
 
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 import duckdb
 
@@ -49,12 +50,23 @@ def provenance(reference: str) -> dict[str, str]:
         return read_provenance(database)
 
 
+def provenance_if_sound(snapshot: str) -> dict[str, str]:
+    """Empty if the snapshot is not there, or cannot be read."""
+    try:
+        return provenance(snapshot)
+    except InputError:
+        return {}
+
+
 def load_map(reference: str) -> ReferenceMap | None:
     """The map that a snapshot was projected through. A cohort that was read from files has none."""
     with opened(catalogue.resolve(reference)) as database:
         if read_provenance(database)["kind"] == "cohort":
             return None
-        rows = database.table("map").fetchall()
+        return map_from_rows(database.table("map").fetchall())
+
+
+def map_from_rows(rows: Iterable[Iterable[Any]]) -> ReferenceMap:
     return ReferenceMap(
         tuple(
             Element(element, tuple(reactions), tuple(kos), tuple(substrates), tuple(products), reversible)

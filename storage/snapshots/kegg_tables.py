@@ -11,7 +11,17 @@ import pyarrow.compute as pc
 
 from hypertaxa.kegg.content import Content
 from hypertaxa.kegg.names import Names
-from storage.snapshots.tables import TEXT, TEXTS, ArrowTables, as_mapping, glossary_to_tables, name_table, typed_table
+from storage.snapshots.file import map_from_rows
+from storage.snapshots.tables import (
+    TEXT,
+    TEXTS,
+    ArrowTables,
+    as_mapping,
+    date_to_tables,
+    glossary_to_tables,
+    name_table,
+    typed_table,
+)
 
 NAME_TABLES = ("kos", "ko_pathways", "pathways", "compounds", "reactions")
 
@@ -59,7 +69,11 @@ def names_from_tables(tables: Mapping[str, pa.Table]) -> Names:
 def from_version_1(tables: ArrowTables) -> ArrowTables:
     """Version 1 had no glossary, covered the map's KOs, and gave a row of KOs to the organisms that it left out."""
     is_kept = pc.is_in(tables["ko_sets"]["organism"], tables["organisms"]["organism"].combine_chunks())
+    reference_map = map_from_rows(row.values() for row in tables["map"].to_pylist())
+    kos = reference_map.annotations.loc[tables["annotations"]["hyperedge"].to_pylist(), "kos"]
     return tables | {
+        "annotations": tables["annotations"].append_column("kos", pa.array(kos.tolist(), TEXT)),
+        **date_to_tables(as_mapping(tables["provenance"]).get("fetched", "")),
         "ko_sets": tables["ko_sets"].filter(is_kept),
         "covered_kos": tables["kos"].select(["ko"]),
         **glossary_to_tables(names_from_tables(tables).glossary()),

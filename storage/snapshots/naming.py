@@ -27,29 +27,43 @@ def with_names(cohort: Cohort, kegg_map: ReferenceMap | None = None) -> Cohort:
     `kegg_map` is the map that the cohort's KOs went through, if any. It need not be the workspace's own.
     """
     if cohort.kos and not len(cohort.glossary.kos):
-        cohort = replace(cohort, glossary=workspace_glossary())
+        glossary, reference = _best_glossary()
+        cohort = _dated(replace(cohort, glossary=glossary), reference)
     return _with_descriptions(cohort, kegg_map)
 
 
 def workspace_glossary() -> Glossary:
     """The glossary of the current snapshot, or of another if only that has modules. Without any it is empty."""
-    best = Glossary()
+    return _best_glossary()[0]
+
+
+def _best_glossary() -> tuple[Glossary, str | None]:
+    best: tuple[Glossary, str | None] = Glossary(), None
     for reference in catalogue.kegg_references():
         from storage.snapshots.archive import load_glossary
 
         with suppress(InputError):  # A cohort does not need names, so a damaged snapshot must not stop its study.
             glossary = load_glossary(reference)
             if len(glossary.modules):
-                return glossary
-            best = max(best, glossary, key=lambda candidate: len(candidate.kos))
+                return glossary, reference
+            if len(glossary.kos) > len(best[0].kos):
+                best = glossary, reference
     return best
 
 
+def _dated(cohort: Cohort, reference: str | None) -> Cohort:
+    if cohort.origin.kegg_date or reference is None:
+        return cohort
+    from storage.snapshots.file import provenance
+
+    return replace(cohort, origin=replace(cohort.origin, kegg_date=provenance(reference).get("fetched", "")))
+
+
 def _with_descriptions(cohort: Cohort, kegg_map: ReferenceMap | None) -> Cohort:
-    given = cohort.annotations.reindex(index=cohort.labels, columns=["reactions", "description", "pathways"])
+    given = cohort.annotations.reindex(index=cohort.labels, columns=["reactions", "description", "pathways", "kos"])
     given = given.where(given != "")
-    is_keggs = [label.startswith(_COMPOUND_PREFIXES) for label in cohort.labels]
-    if given["description"][is_keggs].notna().all():
+    is_undescribed = given["description"].isna()
+    if not any(label.startswith(_COMPOUND_PREFIXES) for label in given.index[is_undescribed]):
         return cohort
     for reference in catalogue.kegg_references():
         from storage.snapshots.archive import load_annotations, load_names

@@ -23,6 +23,8 @@ INTEGER = pa.int32()
 NUMBER = pa.float64()
 ANNOTATIONS = ("reactions", "description", "pathways")
 
+_DATE = "kegg_date"
+
 
 def cohort_to_tables(cohort: Cohort) -> ArrowTables:
     """All that a cohort holds, but for `origin.source` and `origin.snapshot`, which say where it was read from.
@@ -36,6 +38,7 @@ def cohort_to_tables(cohort: Cohort) -> ArrowTables:
         **_tree_tables(cohort.tree),
         **_list_table("covered_kos", "ko", cohort.covered_kos),
         **_list_table("listed_organisms", "organism", cohort.origin.listed),
+        **date_to_tables(cohort.origin.kegg_date),
         **glossary_to_tables(cohort.glossary),
     }
 
@@ -62,6 +65,7 @@ def cohort_from_tables(tables: Mapping[str, pa.Table], source: str = "", snapsho
             notes=tuple(origin["notes"]),
             marked=tuple(origin["marked"]),
             listed=_values(tables, "listed_organisms", "organism"),
+            kegg_date="".join(_values(tables, _DATE, "day")),
         ),
         kos=kos,
         ko_membership=_read_sets(tables["ko_sets"]["ko_ids"], len(kos)) if kos else no_kos,
@@ -82,10 +86,19 @@ def glossary_from_tables(tables: Mapping[str, pa.Table]) -> Glossary:
     return Glossary(**{field: text_frame(tables[name]) for field, name in fields.items() if name in tables})
 
 
+def date_to_tables(kegg_date: str) -> ArrowTables:
+    return _list_table(_DATE, "day", (kegg_date,) if kegg_date else ())
+
+
 def digest(tables: Mapping[str, pa.Table]) -> str:
-    """A hash of the values alone, so that it outlives any change in how Arrow or DuckDB lay them out."""
+    """A hash of the values alone, so that it outlives any change in how Arrow or DuckDB lay them out.
+
+    The day on which KEGG was read is no part of it: the same content has the same digest on any day.
+    """
     sha = hashlib.sha256()
     for name, table in sorted(tables.items()):
+        if name == _DATE:
+            continue
         sha.update(json.dumps([name, table.column_names, len(table)]).encode())
         for column in table.columns:
             if column.type == pa.list_(INTEGER):
@@ -125,7 +138,8 @@ def _text_table(frame: pd.DataFrame) -> pa.Table:
 
 def _hypergraph_tables(cohort: Cohort) -> ArrowTables:
     levels = [str(level) for level in cohort.taxonomy]
-    annotations = cohort.annotations.reindex(columns=list(ANNOTATIONS)).sort_index()
+    described_by = [*ANNOTATIONS, "kos"] if "kos" in cohort.annotations else list(ANNOTATIONS)
+    annotations = cohort.annotations.reindex(columns=described_by).sort_index()
     organisms = set(cohort.organisms)
     other_names = {key: name for key, name in cohort.names.items() if key not in organisms}
     origin = cohort.origin

@@ -13,10 +13,13 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import product
 
 KOS = [f"K{number:05}" for number in range(1, 61)]
+MODULE_ONLY_KOS = [f"K{number:05}" for number in range(61, 71)]
+OTHER_KO = "K99999"  # It is in no reaction and no module.
+ALL_KOS = [*KOS, *MODULE_ONLY_KOS, OTHER_KO]
 
 
 class Kegg:
-    """24 organisms in 12 genera, and a map of 40 reactions with 60 KOs. Tests change the attributes."""
+    """24 organisms, a map of 40 reactions with 60 KOs, and 12 modules with 10 more. Tests change the attributes."""
 
     def __init__(self):
         self.elements = [
@@ -37,13 +40,19 @@ class Kegg:
                 group = f"Phylum {domain}{kingdom}{'c' if genus == 'c' else ''}"
                 self.lineages[code] = [f"Domain {domain}", f"Kingdom {code[:2]}", group, f"Genus {code[:3]}"]
                 self.kos[code] = shared | set(rng.sample(KOS, 3))
+        for kos in self.kos.values():
+            kos.update(rng.sample(MODULE_ONLY_KOS, 6))
+        self.modules = {
+            f"M{index + 1:05}": f"({KOS[index]},{KOS[index + 10]}) {KOS[index + 20]}-{KOS[index + 30]}\n{extra}"
+            for index, extra in enumerate(MODULE_ONLY_KOS)
+        } | {"M00011": "M00001,M00002", "M00012": "K00041+K00042 -- K00043"}
         for table in (self.lineages, self.kos):
             table["nan"] = table.pop("bbcb")
         self.release = "2027/01/01"
         self.genes_field = "GENES"
         self.withdrawn_kos = set()
         self.overrides = {}  # path: (status, text)
-        self.fault = lambda number, path: None  # May give a status, "cut", "silent cut" or "stall".
+        self.fault = lambda number, path: None  # May give a status, "cut", "silent cut", "one entry" or "stall".
         self.credentials = None
         self.requests = []  # (arrival time, path)
 
@@ -66,18 +75,25 @@ class Kegg:
                 lines.append("T40001\tA virus")
             case ["list", "compound" | "glycan" | "reaction" as kind]:
                 lines = [f"{kind[0].upper()}{n:05}\t{kind} {n}; another name" for n in range(1, 50)]
+            case ["list", "ko"]:
+                lines = [f"{ko}\tgen{ko[-2:]}; enzyme {ko}" for ko in ALL_KOS]
+            case ["list", "module"]:
+                lines = [f"{module}\tModule {module}" for module in self.modules]
             case ["list", "pathway"]:
                 lines = [f"map{n:05}\tPathway {n}" for n in (10, 11, 12)] + ["map01100\tMetabolic pathways"]
             case ["link", "pathway", "ko"]:
-                lines = [f"ko:{ko}\tpath:{kind}{n:05}" for ko in KOS for n in _pathways(ko) for kind in ("map", "ko")]
+                links = [(ko, number) for ko in ALL_KOS for number in _pathways(ko)]
+                lines = [f"ko:{ko}\tpath:{kind}{number:05}" for ko, number in links for kind in ("map", "ko")]
             case ["link", "ko", code] if code in self.kos:
-                lines = [f"{code}:gene{ko}\tko:{ko}" for ko in [*sorted(self.kos[code]), "K99999"]]
+                lines = [f"{code}:gene{ko}\tko:{ko}" for ko in [*sorted(self.kos[code]), OTHER_KO]]
             case ["get", "br:br08601"]:
                 lines = ["+E\tOrganisms", "!", *self._hierarchy(), "!", "#Last updated"]
             case ["get", name, "kgml"] if name[:-5] in (*self.kos, "ko"):
                 lines = self._kgml(name[:-5])
+            case ["get", ids] if ids.startswith("M"):
+                lines = [line for key in ids.split("+")[:10] if key in self.modules for line in self._module(key)]
             case ["get", ids, *_]:
-                kos = [ko for ko in ids.split("+")[:10] if ko in KOS and ko not in self.withdrawn_kos]
+                kos = [ko for ko in ids.split("+")[:10] if ko in ALL_KOS and ko not in self.withdrawn_kos]
                 lines = [line for ko in kos for line in self._entry(ko)]
             case _:
                 return 400, ""
@@ -100,9 +116,16 @@ class Kegg:
             "PATHWAY": [f"map{n:05}  {names.get(n, f'Pathway {n}')}" for n in _pathways(ko)],
             self.genes_field: [f"{code.upper()}: gene{ko}" for code in self.kos if ko in self.kos[code]] + ["VG: 1"],
         }
-        for field, values in fields.items():
-            yield from (f"{'' if index else field:<12}{value}" for index, value in enumerate(values))
-        yield "///"
+        return _flat_file(fields)
+
+    def _module(self, module):
+        fields = {
+            "ENTRY": [f"{module}            Pathway   Module"],
+            "NAME": [f"Module {module}"],
+            "DEFINITION": self.modules[module].split("\n"),
+            "CLASS": [f"Pathway modules; Invented metabolism; Kind {int(module[1:]) % 2}"],
+        }
+        return _flat_file(fields)
 
     def _kgml(self, code):
         yield f'<?xml version="1.0"?>\n<pathway name="path:{code}01100" org="{code}" number="01100">'
@@ -118,13 +141,19 @@ class Kegg:
         yield "</pathway>"
 
 
+def _flat_file(fields):
+    for field, values in fields.items():
+        yield from (f"{'' if index else field:<12}{value}" for index, value in enumerate(values))
+    yield "///"
+
+
 def _pathways(ko):
     return [10 + int(ko[1:]) % 3, 1100]
 
 
 @contextmanager
-def serving(kegg, port=0):
-    """Serve `kegg` from a thread, and yield it with its `url` set."""
+def serving(kegg, port=0, tls=None):
+    """Serve `kegg` from a thread, and yield it with its `url` set. `tls` is a server's SSL context."""
     counting = threading.Lock()
 
     class Handler(BaseHTTPRequestHandler):
@@ -140,6 +169,8 @@ def serving(kegg, port=0):
             if fault == "stall":
                 return time.sleep(1)
             status, text = (fault, "") if isinstance(fault, int) else kegg.reply(path)
+            if fault == "one entry":
+                text = text.partition("///")[0] + "///\n"
             body = text.encode()
             self.send_response(status)
             if fault != "silent cut":
@@ -155,8 +186,10 @@ def serving(kegg, port=0):
         server.request_queue_size = 32
         server.server_bind()
         server.server_activate()
+        if tls:
+            server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        kegg.url = f"http://127.0.0.1:{server.server_port}"
+        kegg.url = f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         try:
             yield kegg
         finally:

@@ -1,5 +1,7 @@
 """The refresh flow, on one real Prefect server."""
 
+import json
+import shlex
 import signal
 import subprocess
 from datetime import timedelta
@@ -15,10 +17,14 @@ from hypertaxa.kegg.service import URL_VARIABLE, Implausible, Unavailable
 from storage import replies
 from storage.snapshots import archive, catalogue
 from storage.snapshots.file import load_map, provenance
+from storage.snapshots.naming import workspace_glossary
+from tests.kegg.cohorts import kos_of
 from tests.kegg.processes import HYPERTAXA
-from tests.kegg.standin import KOS
+from tests.kegg.standin import ALL_KOS, KOS, OTHER_KO
 
 pytestmark = pytest.mark.usefixtures("prefect_server", "home", "impatient")
+
+BATCHES = 7
 
 
 @pytest.fixture
@@ -44,13 +50,18 @@ def batches(kegg):
 def test_a_refresh_stores_all_of_kegg_for_the_library_and_for_sql(kegg, refresh):
     done = refresh()
     assert hypergraphs("kegg") == {code: kegg.hyperedges_of(code) for code in kegg.kos}
-    assert len(batches(kegg)) == len(KOS) / 10
-    assert len(kegg.requests) <= len(KOS) / 10 + 15
+    assert len(batches(kegg)) == BATCHES
+    assert len(kegg.requests) <= BATCHES + 17
     cohort = archive.load_cohort("kegg")
+    assert kos_of(cohort) == kegg.kos
+    assert cohort.covered_kos == tuple(ALL_KOS[:-1])
+    assert list(cohort.glossary.kos.loc[OTHER_KO]) == ["gen99; enzyme K99999", "Pathway 10"]
+    assert list(cohort.glossary.modules.index) == list(kegg.modules)
+    assert cohort.origin.kegg_date == replies.today().isoformat()
     assert list(cohort.taxonomy.loc["nan"]) == kegg.lineages["nan"]
     assert cohort.names["nan"] == "Species nan (invented)"
     described = cohort.annotations.loc["cpd:C00002 cpd:C00003"]
-    assert list(described) == ["R00002", "compound 2 → compound 3", "Pathway 10; Pathway 12"]
+    assert list(described) == ["R00002", "compound 2 → compound 3", "Pathway 10; Pathway 12", "K00002 K00042"]
     assert archive.store_cohort(cohort) == done.snapshot
     assert load_map("kegg").elements[0].products == ("cpd:C00002", "gl:G00001")
     with duckdb.connect(catalogue.path(done.snapshot), read_only=True) as sql:
@@ -101,13 +112,15 @@ def test_a_part_follows_the_same_rule_under_its_own_name(kegg, refresh, options,
     assert len(part) == count
     assert part == {code: kegg.hyperedges_of(code) for code in part}
     assert bool(batches(kegg)) == by_ko
+    assert kos_of(archive.load_cohort(name)) == {code: kegg.kos[code] for code in part}
     assert archive.load_annotations(name).equals(archive.load_annotations("kegg"))
     assert catalogue.resolve("kegg") == whole.snapshot
 
 
 def test_map_only_takes_a_few_requests_and_makes_no_cohort(kegg, refresh):
     refresh(map_only=True)
-    assert len(kegg.requests) <= 7
+    assert len(kegg.requests) <= 11
+    assert list(workspace_glossary().modules.index) == list(kegg.modules)
     assert load_map(catalogue.map_reference()).kos == tuple(KOS)
     with pytest.raises(InputError, match="no KEGG snapshot"):
         archive.load_cohort("kegg")
@@ -118,19 +131,78 @@ def test_an_unknown_organism_is_named(refresh):
         refresh(organisms=["aaaa", "zzz"])
 
 
-def test_a_new_genome_without_kos_is_left_out_and_a_withdrawn_ko_is_asked_for_twice(kegg, refresh):
-    kegg.kos["new"], kegg.withdrawn_kos = set(), {"K00060"}
+def test_what_kegg_really_lacks_is_named_in_the_snapshot(kegg, refresh):
+    kegg.kos["new"] = set()
+    kegg.withdrawn_kos = {"K00060"}
+    kegg.modules["M00013"] = "(K00001"
     refresh()
     cohort = archive.load_cohort("kegg")
     assert len(cohort) == 24
-    assert "no KO on the map: new." in cohort.origin.notes[0]
-    assert batches(kegg)[-1] == "get/K00060"
+    assert [note.split()[-1] for note in cohort.origin.notes] == ["new.", "K00060.", "M00013."]
+    assert batches(kegg).count("get/K00060") > 1
 
 
-def rewire_own_maps(kegg):
-    for code in kegg.kos:
+@pytest.mark.parametrize(
+    ("start", "fault", "options"),
+    [
+        ("get/K00011", 200, {}),
+        ("get/K00011", "one entry", {}),
+        ("get/M00001", 404, {}),
+        ("link/ko/nan", 200, {"organisms": ["nan", "aaaa"]}),
+    ],
+)
+def test_an_empty_or_partial_reply_never_reaches_a_snapshot(kegg, refresh, start, fault, options):
+    sound = refresh(**options)
+    kegg.requests.clear()
+    kegg.fault = lambda number, path: fault if path.startswith(start) and kegg.paths.count(path) == 1 else None
+    assert refresh(**options).snapshot == sound.snapshot
+    if fault != "one entry":
+        kegg.fault = lambda number, path: fault if path.startswith(start) else None
+        with pytest.raises(Unavailable, match="stays empty"):
+            refresh(**options)
+        assert catalogue.ids() == [sound.snapshot]
+        kegg.fault = lambda number, path: None
+        assert refresh(**options).snapshot == sound.snapshot
+
+
+def rewire_own_maps(kegg, codes=None):
+    for code in codes or kegg.kos:
         path = f"get/{code}01100/kgml"
         kegg.overrides[path] = 200, kegg.reply(path)[1].replace("cpd:C0001", "cpd:C9001")
+
+
+def test_one_stale_kgml_does_not_stop_a_refresh(kegg, refresh):
+    codes = ["aaaa", "abaa", "nan"]
+    rewire_own_maps(kegg, ["nan"])
+    agreement = json.loads(provenance(refresh(organisms=codes).snapshot)["kgml_jaccard"])
+    assert agreement["nan"] < 0.9
+    assert agreement["aaaa"] == 1
+
+
+def test_the_remedy_for_a_collapse_repeats_the_same_refresh(kegg, refresh, home):
+    refresh(sample=8)
+    halve_every_genome(kegg)
+    with pytest.raises(Implausible) as collapse:
+        refresh(sample=8)
+    options = ["--sample", "8", "--kegg-url", kegg.url, "--rate", "0", "--allow-shrink"]
+    assert shlex.split(str(collapse.value).split("`")[1]) == [
+        f"HYPERTAXA_HOME={home}",
+        "hypertaxa",
+        "refresh",
+        *options,
+    ]
+
+
+def test_a_sample_tells_keggs_changes_from_its_own(kegg, refresh):
+    refresh(sample=8)
+    before = archive.load_cohort("kegg-sample-8").organisms
+    outside = min(set(kegg.kos) - set(before))
+    del kegg.kos[before[0]], kegg.kos[outside]
+    refresh(sample=8)
+    rows = command("snapshots", "diff", catalogue.previous("kegg-sample-8"), "kegg-sample-8").splitlines()[1:]
+    changes = [tuple(row.split("\t")[:2]) for row in rows]
+    assert {code for change, code in changes if change == "withdrawn"} == {before[0], outside}
+    assert {change for change, _ in changes} - {"left the sample"} == {"withdrawn", "entered the sample"}
 
 
 def withdraw_a_third(kegg):
@@ -155,7 +227,12 @@ def test_what_is_implausible_is_described_and_leaves_the_last_snapshot_current(k
         "list/genome answered 400": replying("list/genome", "", 400),
         "br08601 gives a class at C1 to 0.*children": replying("get/br:br08601", '{"children": []}\n'),
         "does not end with </pathway>.*svg": replying("get/ko01100/kgml", "<svg/>\n"),
-        "names no compound": replying("list/compound", "[]\n"),
+        "list/compound has 0 of": replying("list/compound", "[]\n"),
+        "list/ko has 1 of the 60": replying("list/ko", "K00001\tadh\n"),
+        "link/pathway/ko has 0 of the 60": replying("link/pathway/ko", ""),
+        "list/module has no line": replying("list/module", ""),
+        "modules fell from 12 to 0": replying("list/module", "", 400),
+        "Only 0 of 12 modules.*K00001;": lambda kegg: setattr(kegg, "modules", dict.fromkeys(kegg.modules, "K00001;")),
     }
     last, sound = refresh(), dict(vars(kegg))
     for seen, damage in damages.items():
@@ -171,7 +248,7 @@ def test_what_is_implausible_is_described_and_leaves_the_last_snapshot_current(k
 
 @pytest.mark.parametrize("meanwhile", ["nothing", "midnight", "a new release"])
 def test_a_blocked_refresh_resumes_only_within_a_day_and_a_release(kegg, refresh, monkeypatch, meanwhile):
-    kegg.fault = lambda number, path: 403 if len(batches(kegg)) == 6 and path.endswith("kgml") else None
+    kegg.fault = lambda number, path: 403 if len(batches(kegg)) == BATCHES and path.endswith("kgml") else None
     with pytest.raises(Unavailable, match="403"):
         refresh()
     assert not catalogue.ids()
@@ -182,7 +259,7 @@ def test_a_blocked_refresh_resumes_only_within_a_day_and_a_release(kegg, refresh
     elif meanwhile == "a new release":
         kegg.release = "2027/01/02"
     refresh()
-    assert len(batches(kegg)) == (0 if meanwhile == "nothing" else 6)
+    assert len(batches(kegg)) == (0 if meanwhile == "nothing" else BATCHES)
     assert hypergraphs("kegg") == {code: kegg.hyperedges_of(code) for code in kegg.kos}
 
 

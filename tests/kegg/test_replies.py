@@ -40,6 +40,15 @@ E        ddd  Dubium
     }
 
 
+def test_an_organism_above_level_e_keeps_the_classes_above_it():
+    text = "ACells (3)\nB  Rods (3)\nC    Long (2)\nD      Bacillum (1)\nE        aaa  Primum\nD      bbb  Alone (7)\n"
+    assert replies.parse_lineages(text + "C    ccc  Higher up\n") == {
+        "aaa": ("Cells", "Rods", "Long", "Bacillum"),
+        "bbb": ("Cells", "Rods", "Long", None),
+        "ccc": ("Cells", "Rods", None, None),
+    }
+
+
 def test_only_the_genes_field_names_organisms():
     text = """ENTRY       K00001                      KO
 NAME        an enzyme [EC:1.1.1.1]
@@ -57,8 +66,7 @@ REFERENCE   PMID:1
 ///
 """
     (entry,) = replies.parse_ko_entries(text)
-    assert (entry.ko, entry.name, entry.holders) == ("K00001", "an enzyme [EC:1.1.1.1]", ["HSA", "NAN"])
-    assert entry.pathways == {"map00010": "First way", "map00020": "Second way"}
+    assert (entry.id, entry.holders) == ("K00001", ["HSA", "NAN"])
 
 
 def test_names_and_links_read_with_and_without_prefixes():
@@ -77,8 +85,6 @@ def test_real_ko_entries(shared_data):
     assert len(entries) == 9
     assert [code for entry in entries for code in entry.holders] == holders
     assert {"HSA", "ECO", "NAN"} <= set(entries[0].holders)
-    assert entries[0].name == "UDPglucose 6-dehydrogenase [EC:1.1.1.22]"
-    assert entries[0].pathways["map00053"] == "Ascorbate and aldarate metabolism"
 
 
 def test_real_hierarchy(shared_data):

@@ -1,13 +1,22 @@
 import gzip
+import socket
+import ssl
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
 
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from hypertaxa.kegg.crawl import read_kgml
 from hypertaxa.kegg.rest import Client, Limiter
 from hypertaxa.kegg.service import Implausible, Unavailable
+from tests.kegg.standin import Kegg, serving
 
 pytestmark = pytest.mark.usefixtures("impatient")
 
@@ -80,9 +89,43 @@ def test_a_403_or_a_refused_reply_stops_every_thread(kegg, connect, fault, failu
     assert len(kegg.requests) == 1
 
 
-def test_404_and_an_empty_reply_are_a_missing_entry(kegg, connect):
+def test_404_and_an_empty_reply_are_asked_again_and_never_saved(kegg, connect):
     kegg.overrides["get/K00001"] = 200, "\n"
-    assert [connect().get(path, "///") for path in ("get/K00001", "get/K77777")] == ["", ""]
+    client = connect()
+    assert [client.get(path, "///") for path in ("get/K00001", "get/K77777")] == ["", ""]
+    assert client.get("get/K00002+K77777", "///").count("///") == 1
+    assert (kegg.paths.count("get/K00001"), client.replies) == (4, {})
+
+
+def test_a_refused_connection_is_named(tmp_path):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        client = Client(f"http://me:secret@127.0.0.1:{unused.getsockname()[1]}", 0, tmp_path, warn=print)
+        with pytest.raises(Unavailable, match="Connection refused") as failure:
+            client.get("list/genome")
+    assert "secret" not in str(failure.value)
+
+
+def test_a_refused_certificate_is_named_and_the_remedy_works(tmp_path, monkeypatch):
+    pem = tmp_path / "mirror.pem"
+    pem.write_bytes(self_signed_for_loopback())
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(pem)
+    with serving(Kegg(), tls=tls) as mirror:
+        with pytest.raises(Unavailable, match=r"certificate.*self.signed.*REQUESTS_CA_BUNDLE"):
+            Client(mirror.url, 0, tmp_path, warn=print).get("list/genome")
+        monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(pem))
+        assert "aaaa" in Client(mirror.url, 0, tmp_path, warn=print).get("list/genome")
+
+
+def self_signed_for_loopback():
+    key = ec.generate_private_key(ec.SECP256R1())
+    name = x509.Name.from_rfc4514_string("CN=mirror")
+    now = datetime.now(UTC)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, now - timedelta(1), now + timedelta(1))
+    address = x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))])
+    certificate = builder.add_extension(address, critical=False).sign(key, SHA256())
+    return certificate.public_bytes(Encoding.PEM) + key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
 
 
 def test_only_a_403_stops_an_optional_request(kegg, connect):

@@ -17,6 +17,7 @@ from storage import replies
 from storage.snapshots import archive, catalogue
 from storage.snapshots.file import load_map, provenance
 from storage.snapshots.naming import workspace_glossary
+from tests.kegg.cohorts import kos_of
 from tests.kegg.standin import KOS, Kegg, serving
 
 PLAIN = "6aaeabc9ee0e"
@@ -37,11 +38,6 @@ def home(tmp_path, monkeypatch):
 
 def command(*arguments):
     return CliRunner().invoke(app, ["snapshots", *arguments], catch_exceptions=False).stdout
-
-
-def kos_of(cohort):
-    rows = cohort.ko_membership.tolil().rows
-    return {code: {cohort.kos[column] for column in row} for code, row in zip(cohort.organisms, rows, strict=True)}
 
 
 def test_a_cohort_opens_whole_and_the_same_cohort_still_has_its_id():
@@ -74,6 +70,8 @@ def test_kegg_opens_whole_with_its_kos_and_their_names():
     assert cohort.covered_kos == load_map("kegg").kos == tuple(KOS)
     for glossary in (cohort.glossary, workspace_glossary()):
         assert list(glossary.kos.loc["K00002"]) == ["enzyme K00002", "Pathway 12"]
+    assert cohort.annotations.loc["cpd:C00002 cpd:C00003", "kos"] == "K00002 K00042"
+    assert cohort.origin.kegg_date == DAY.isoformat()
     assert archive.store_cohort(cohort) == KEGG
 
 
@@ -88,7 +86,7 @@ def test_the_workspace_is_refreshed_from_its_saved_replies_and_then_diffed_and_p
         for path in ("list/genome", "get/br:br08601", empty_batch):
             resumed[path] = old.get(path)
         lost = kegg.hyperedges_of("nan")
-        kegg.kos["nan"] = set(sorted(kegg.kos["nan"])[3:])
+        kegg.kos["nan"] = set(sorted(kegg.kos["nan"])[4:])
         lost -= kegg.hyperedges_of("nan")
         new = refresh(RefreshOptions(kegg_url=kegg.url, rate=0)).snapshot
     assert "list/genome" not in kegg.paths
