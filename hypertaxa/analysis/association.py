@@ -15,7 +15,7 @@ MIN_SIDE = 3  # It takes this many organisms with a feature or trait, and as man
 _SIMILAR_BRANCHES = 20
 _LENGTH_WEIGHT = 0.5  # In choosing a similar branch, how much its log length counts beside its log clade size.
 _VARIANCE_FLOOR = 0.1  # In medians. It bounds the weight of a contrast between twins.
-_LOSS_EXPONENT = 1.5  # Genes are lost faster than the markers that measure completeness.
+LOSS_EXPONENT = 1.5  # Genes are lost faster than the markers that measure completeness.
 _CORE_FEATURES = 100
 _LOWEST_COMPLETENESS = 0.2
 _BLOCK_COLUMNS = 512
@@ -126,7 +126,7 @@ def retention(finest: Features, completeness: NDArray[np.float64]) -> NDArray[np
     if np.isnan(shares).any():
         core = np.argsort(-finest.holders(), kind="stable")[:_CORE_FEATURES]
         shares = np.where(np.isnan(shares), finest.present[:, core].sum(axis=1) / len(core), shares)
-    return shares.clip(_LOWEST_COMPLETENESS, 1) ** _LOSS_EXPONENT
+    return shares.clip(_LOWEST_COMPLETENESS, 1) ** LOSS_EXPONENT
 
 
 def q_values(p: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -9,10 +9,10 @@ from typing import NamedTuple
 import fastcluster
 import numpy as np
 import pandas as pd
-from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from hypertaxa.compiled import compiled
 from hypertaxa.phylogeny import Phylogeny
 
 # Share of the tree's depth that each tip gets as its own, for errors of annotation. It is 1 − λ in Pagel's terms.
@@ -192,7 +192,7 @@ def nested_classes(taxonomy: pd.DataFrame) -> NDArray[np.intp]:
 
     An organism that lacks a class, and all finer ones, is alone from there on.
     """
-    is_known = taxonomy.notna().to_numpy() & (taxonomy != "").to_numpy()
+    is_known = (taxonomy.notna() & (taxonomy != "")).to_numpy(bool)
     has_finer = np.logical_or.accumulate(is_known[:, ::-1], axis=1)[:, ::-1]
     classes = np.zeros(taxonomy.shape, np.intp)
     above = np.zeros(len(taxonomy), np.intp)
@@ -203,7 +203,7 @@ def nested_classes(taxonomy: pd.DataFrame) -> NDArray[np.intp]:
     return classes
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _cheapest_history(parents: NDArray, absent: NDArray, present: NDArray) -> NDArray[np.bool_]:
     """`absent` and `present` become the cost of each node's clade, given the node's state."""
     gain = 1 + _GAIN_SURCHARGE
@@ -220,7 +220,7 @@ def _cheapest_history(parents: NDArray, absent: NDArray, present: NDArray) -> ND
     return states
 
 
-@njit(cache=True, nogil=True)
+@compiled
 def _contrast_in_place(values: NDArray, rows: NDArray, variances: NDArray) -> None:
     """Each join leaves the ancestor's estimate in its first row, and the contrast in its second."""
     for join in range(len(rows)):

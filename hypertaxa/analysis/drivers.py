@@ -13,9 +13,10 @@ FOLLOWS_ANYWAY = 0.6  # From here on, that the groups also differ in their taxa 
 FOLLOWS_WITHIN_TAXA = 0.15
 MIN_DF = 5  # With fewer residual degrees of freedom, a share is noise.
 MIN_F = 4
-MIN_GAPS = {"completeness": 10, "contamination": 3}  # In points. Medians that are closer cannot make groups.
+# The technical variables, and the least gap in points between the groups' medians that could have made the groups.
+MIN_GAPS = {"completeness": 10, "contamination": 3, "tool": 0}
 
-_TECHNICAL = {"completeness": "completeness", "contamination": "contamination", "annotation_tool": "tool"}
+_KINDS = {"contamination": "contamination", "annotation_tool": "tool"}
 _TYPES = {
     **dict.fromkeys(["variable", "kind"], object),
     **dict.fromkeys(["strength", "within_taxa"], float),
@@ -35,19 +36,22 @@ def drivers(cohort: Cohort, variables: list[Variable], groups: NDArray[np.intp] 
 def _driver(variable: Variable, groups: NDArray[np.intp], taxa: NDArray[np.intp] | None) -> dict[str, object]:
     known = variable.known
     strength, f = _share(variable, np.zeros(known.sum(), np.intp), groups[known])
-    within_taxa = np.nan if taxa is None else _share(variable, taxa[known], groups[known])[0]
-    follows = strength >= FOLLOWS and f >= MIN_F
+    within_taxa, f_within_taxa = (np.nan, np.nan) if taxa is None else _share(variable, taxa[known], groups[known])
+    kind = _KINDS.get(variable.name, variable.kind)
+    is_technical = kind in MIN_GAPS
+    splits_taxa = within_taxa >= FOLLOWS and f_within_taxa >= MIN_F
+    follows = (strength >= FOLLOWS and f >= MIN_F) or (is_technical and splits_taxa)
     extremes = _extremes(variable.values[known], groups[known]) if variable.is_numeric else {}
-    is_wide = not extremes or extremes["high"] - extremes["low"] >= MIN_GAPS.get(variable.name, 0)
+    is_wide = not extremes or extremes["high"] - extremes["low"] >= MIN_GAPS.get(kind, 0)
     # Some taxa are hard to assemble. Groups of whole taxa then differ in completeness without being made by it.
     is_excused = strength < FOLLOWS_ANYWAY and within_taxa < FOLLOWS_WITHIN_TAXA
     return {
         "variable": variable.name,
-        "kind": _TECHNICAL.get(variable.name, variable.kind),
+        "kind": kind,
         "strength": strength,
         "within_taxa": within_taxa,
         "follows": follows,
-        "artefact": variable.name in _TECHNICAL and follows and is_wide and not is_excused,
+        "artefact": is_technical and follows and is_wide and not is_excused,
         **extremes,
     }
 

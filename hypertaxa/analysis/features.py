@@ -81,10 +81,14 @@ def largest(values: NDArray[np.float64], count: int, minimum: float) -> NDArray[
 
 def stacked(parts: Sequence[dict[str, object]], types: dict[str, type]) -> pd.DataFrame:
     """One table of parts that hold a value or an array by column. It has these columns even without a part."""
-    lengths = [max((len(value) for value in part.values() if isinstance(value, np.ndarray)), default=1) for part in parts]
+    lengths = [
+        max((len(value) for value in part.values() if isinstance(value, np.ndarray)), default=1) for part in parts
+    ]
     columns = {}
     for name, dtype in types.items():
-        pieces = [np.broadcast_to(np.array(part[name], dtype), length) for part, length in zip(parts, lengths, strict=True)]
+        pieces = [
+            np.broadcast_to(np.array(part[name], dtype), length) for part, length in zip(parts, lengths, strict=True)
+        ]
         columns[name] = np.concatenate([np.empty(0, dtype), *pieces])
     return pd.DataFrame(columns)
 

@@ -18,10 +18,11 @@ RESAMPLES = 20
 MAX_SUBSAMPLE = 1000
 MAX_SEARCHED = 150
 STABLE = 0.75  # Hennig's bound for a valid cluster.
+HIGHLY_STABLE = 0.85
 DISSOLVED = 0.6  # Below this, he does not trust one at all.
 CLEAR_SILHOUETTE = 0.25  # Kaufman and Rousseeuw's bound for any substantial structure.
 LEAST_SILHOUETTE = 0.1
-NEARLY_BEST = 0.95  # The fewest groups that score this share of the best are taken.
+PARSIMONY = 0.1  # The score is divided by k to this power: twice the groups must be 7% better.
 MAJORITY = 0.8
 COMMONER_MARKERS = 10
 RARER_MARKERS = 5
@@ -48,7 +49,7 @@ def _compute(cohort: Cohort, matrix: Matrix, evaluation: Tables, seed: int, grou
     subsamples = _Subsamples(matrix, seed)
     limit = min(max(len(cohort) // 2, 2), MAX_SEARCHED)
     search = _search(matrix, tree, subsamples, max(min(limit, distinct), 2))
-    k = group_count or int(search["k"][search["score"] >= NEARLY_BEST * search["score"].max()].iloc[0])
+    k = group_count or int(search["k"][search["score"].idxmax()])
     groups = _by_size(tree.cut(k))
     features = all_features(cohort)
     summary = _summary(cohort, matrix, groups, subsamples.stabilities(groups), features[-1])
@@ -124,7 +125,7 @@ def _search(matrix: Matrix, tree: Tree, subsamples: _Subsamples, most: int) -> p
         groups = tree.cut(k)
         shares = np.bincount(groups) / len(groups)
         stability = _mean_stability(subsamples.stabilities(groups), shares)
-        score = max(silhouette, 0) * stability * (1 - shares @ shares)
+        score = max(silhouette, 0) * stability * (1 - shares @ shares) / k**PARSIMONY
         rows.append((k, silhouette, stability, shares.max(), score))
     return pd.DataFrame(rows, columns=["k", "silhouette", "stability", "largest", "score"])
 
@@ -137,7 +138,7 @@ def _mean_stability(stabilities: NDArray[np.float64], sizes: NDArray) -> float:
 def _verdict(silhouette: float, stability: float) -> str:
     if silhouette < LEAST_SILHOUETTE or stability < DISSOLVED:
         return "none"
-    return "clear" if silhouette >= CLEAR_SILHOUETTE and stability >= STABLE else "weak"
+    return "clear" if silhouette >= CLEAR_SILHOUETTE and stability >= HIGHLY_STABLE else "weak"
 
 
 def _by_size(cut: NDArray[np.int64]) -> NDArray[np.intp]:

@@ -11,10 +11,10 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from hypertaxa.analysis.variables import Variable
+from hypertaxa.compiled import compiled
 from hypertaxa.evaluation.matrix import Matrix, row_blocks
 
 PERMUTATIONS = 999
@@ -248,7 +248,7 @@ def _permuted_fits(centred: NDArray[np.float32], model: _Model, orders: NDArray[
     return fits
 
 
-@njit(cache=True, nogil=True, fastmath=True, inline="always")
+@compiled(fastmath=True, inline="always")
 def _sum_of_class(line: NDArray, classes: NDArray, own: int) -> float:
     """Branch-free, so that it is vectorised."""
     total = np.float32(0)
@@ -258,7 +258,7 @@ def _sum_of_class(line: NDArray, classes: NDArray, own: int) -> float:
     return total
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _add_class_sums(block: NDArray, start: int, labellings: NDArray, sums: NDArray) -> None:
     """For each labelling and row, the sum over the columns of its class. Rows and columns both begin at `start`."""
     for row in range(len(block)):
@@ -268,7 +268,7 @@ def _add_class_sums(block: NDArray, start: int, labellings: NDArray, sums: NDArr
                 sums[labelling, start + row] = _sum_of_class(block[row], labellings[labelling, start:], own)
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _permuted_class_fits(centred: NDArray, labellings: NDArray, class_weights: NDArray) -> NDArray[np.float64]:
     fits = np.zeros(len(labellings))
     for labelling in range(len(labellings)):

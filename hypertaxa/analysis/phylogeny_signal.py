@@ -2,13 +2,13 @@
 
 import numpy as np
 import pandas as pd
-from numba import njit
 from numpy.typing import NDArray
 
 from hypertaxa.analysis.analysis import Tables
 from hypertaxa.analysis.descent import Descent
 from hypertaxa.analysis.permanova import PERMUTATIONS
 from hypertaxa.cohort import Cohort
+from hypertaxa.compiled import compiled
 from hypertaxa.evaluation.matrix import Matrix, row_blocks
 
 MIN_TIPS = 5
@@ -82,7 +82,7 @@ def _standard_ranks(square: NDArray) -> NDArray[np.float32]:
     return standard + standard.T
 
 
-@njit(cache=True, nogil=True, fastmath=True)
+@compiled(fastmath=True)
 def _correlations(fixed: NDArray, permuted: NDArray, orders: NDArray) -> NDArray[np.float64]:
     correlations = np.zeros(len(orders))
     for index, order in enumerate(orders):

@@ -19,12 +19,21 @@ _TYPES = {
 }
 
 
-def _compute(cohort: Cohort, matrix: Matrix, seed: int, groups: Tables | None) -> Tables:
+def _estimated_completeness(missing: Tables | None) -> list[Variable]:
+    """It stands in if most genomes have none given. Nothing is adjusted for it, since it comes from the genes."""
+    if not missing or (missing["completeness"]["source"] == "given").mean() >= 0.5:
+        return []
+    values = missing["completeness"]["completeness"].to_numpy(float)
+    return [Variable("estimated completeness", "completeness", values, True)]
+
+
+def _compute(cohort: Cohort, matrix: Matrix, seed: int, groups: Tables | None, missing: Tables | None) -> Tables:
     if len(cohort) < MIN_ORGANISMS:
         raise NotApplicable(f"It takes {MIN_ORGANISMS} organisms to explain their variation.")
-    faults = {variable: variable.fault(variable.known) for variable in variables(cohort)}
+    candidates = variables(cohort) + _estimated_completeness(missing)
+    faults = {variable: variable.fault(variable.known) for variable in candidates}
     usable = [variable for variable, fault in faults.items() if not fault]
-    completeness = next((variable for variable in usable if variable.kind == "completeness"), None)
+    completeness = next((variable for variable in usable if variable.name == "completeness"), None)
     terms = [Term(variable) for variable in usable]
     if completeness:
         others = [variable for variable in usable if variable is not completeness]
@@ -49,4 +58,4 @@ def _compute(cohort: Cohort, matrix: Matrix, seed: int, groups: Tables | None) -
     }
 
 
-ANALYSIS = Analysis("variation", "lead", ("cohort", "matrix", "seed", "groups"), _compute)
+ANALYSIS = Analysis("variation", "lead", ("cohort", "matrix", "seed", "groups", "missing"), _compute)
