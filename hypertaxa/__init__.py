@@ -4,6 +4,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from hypertaxa.analysis.compare import compare
+    from hypertaxa.analysis.contrast import contrast
     from hypertaxa.cohort import Cohort
     from hypertaxa.errors import InputError
     from hypertaxa.evaluation import evaluate
@@ -21,6 +23,8 @@ __all__ = [
     "Method",
     "Representation",
     "Study",
+    "compare",
+    "contrast",
     "distances",
     "embed",
     "evaluate",
@@ -39,6 +43,8 @@ _HOMES = {
     "Method": "hypertaxa.methods",
     "Representation": "hypertaxa.methods",
     "Study": "hypertaxa.study.study",
+    "compare": "hypertaxa.analysis.compare",
+    "contrast": "hypertaxa.analysis.contrast",
     "distances": "hypertaxa.methods",
     "embed": "hypertaxa.methods",
     "evaluate": "hypertaxa.evaluation",

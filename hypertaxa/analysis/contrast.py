@@ -15,7 +15,6 @@ from hypertaxa.analysis.features import (
     Features,
     all_features,
     finest_features,
-    has_modules,
     hyperedge_features,
     ko_features,
     module_features,
@@ -24,6 +23,7 @@ from hypertaxa.analysis.features import (
 from hypertaxa.analysis.traits import group_labels
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError
+from hypertaxa.kegg.completeness import why_no_modules
 
 DISCOVERY = 0.05
 COMMONER_MARKERS = 25
@@ -83,8 +83,8 @@ def _chosen_features(cohort: Cohort, features: str) -> Features:
         raise InputError('The KOs of these organisms are not known. Use features="hyperedges".')
     if features == "kos":
         return ko_features(cohort)
-    if not has_modules(cohort):
-        raise InputError("KEGG's modules are not known here. Run `hypertaxa refresh --map-only`, and read again.")
+    if reason := why_no_modules(cohort):
+        raise InputError(reason)
     return module_features(cohort)
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hypertaxa.cohort import Cohort
+from hypertaxa.kegg.completeness import module_steps, why_no_modules
 
 MODULE_PRESENT = 0.75  # The share of its steps from which a module counts as present, as in anvi'o.
 
@@ -54,12 +55,11 @@ def hyperedge_features(cohort: Cohort) -> Features:
     return Features("hyperedge", ids, names.str.strip().to_numpy(), cohort.membership)
 
 
-def has_modules(cohort: Cohort) -> bool:
-    return False
-
-
 def module_features(cohort: Cohort) -> Features:
-    raise NotImplementedError
+    counts = module_steps(cohort)
+    present = csr_array(counts.steps_present >= MODULE_PRESENT * counts.steps)
+    ids = np.array(counts.modules, object)
+    return Features("module", ids, np.array(counts.names, object), present, counts.steps, counts.steps_present)
 
 
 def finest_features(cohort: Cohort) -> Features:
@@ -69,7 +69,7 @@ def finest_features(cohort: Cohort) -> Features:
 
 def all_features(cohort: Cohort) -> list[Features]:
     """The modules, where they are known, and then the finest features."""
-    modules = [module_features(cohort)] if has_modules(cohort) else []
+    modules = [] if why_no_modules(cohort) else [module_features(cohort)]
     return [*modules, finest_features(cohort)]
 
 

@@ -30,7 +30,7 @@ MUCH_NEARER = 0.7
 _MAD_TO_SD = 1.4826
 _LEAST_SPREAD = 0.01
 _SAMPLED_RELATIVES = 60
-_SLACK = 0.05  # The share of the core that may be lacking beyond what incompleteness explains.
+_SLACK = 0.05  # In Jaccard distance, since completeness is itself an estimate.
 _INCOMPLETE = "incomplete"
 
 _TYPES = {
@@ -124,7 +124,7 @@ def _described(
     to_nearest = np.sum(own ^ in_nearest) / max(np.sum(own | in_nearest), 1)
 
     if excess_extra < MANY_EXTRA:
-        explanation = _explain_losses(lacks, core.sum(), completeness)
+        explanation = _explain_losses(oddity, completeness) if lacks > extra else "different"
     elif nearest_class not in ("", own_class) and to_nearest <= MUCH_NEARER * circle.distances[oddity.row]:
         explanation = "resembles another class"
     elif contamination >= max(CONTAMINATED, 100 * excess_extra / 2):
@@ -151,12 +151,14 @@ def _described(
     }
 
 
-def _explain_losses(lacks: int, core: int, completeness: float) -> str:
+def _explain_losses(oddity: _Oddity, completeness: float) -> str:
+    """Incompleteness explains a genome that is no farther than a usual relative would be with as many losses."""
     if np.isnan(completeness):
-        return "may be incomplete" if lacks > _SLACK * core else "different"
-    loss = 1 - min(completeness / 100, 1) ** LOSS_EXPONENT
-    at_most = core * (loss + _SLACK) + 2 * np.sqrt(core * loss * (1 - loss))
-    return _INCOMPLETE if loss > _SLACK and lacks <= at_most else "different"
+        return "may be incomplete"
+    kept = min(completeness / 100, 1) ** LOSS_EXPONENT
+    shared = kept * 2 * (1 - oddity.usual) / (2 - oddity.usual)  # In units of a whole genome's features.
+    expected = 1 - shared / (1 + kept - shared)
+    return _INCOMPLETE if oddity.circle.distances[oddity.row] <= expected + _SLACK else "different"
 
 
 def _class_of(cohort: Cohort, circle: Circle, row: int) -> str:
