@@ -1,4 +1,4 @@
-"""A cohort: organisms as sets of hyperedges, over one sorted vocabulary."""
+"""A cohort: organisms as sets of hyperedges and of KOs, with all that is known of them."""
 
 from __future__ import annotations
 
@@ -7,7 +7,8 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from itertools import pairwise
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -18,8 +19,14 @@ from hypertaxa.errors import InputError, listed
 from hypertaxa.glossary import Glossary
 from hypertaxa.phylogeny import Phylogeny
 
+if TYPE_CHECKING:
+    import networkx as nx
+    from torch_geometric.data.hypergraph_data import HyperGraphData
+
 Hyperedge = tuple[str, ...]
 Arrays = dict[str, NDArray[Any]]
+
+_USE_A_BUILDER = "`Cohort.from_sets` and `Cohort.from_kos` see to that."
 
 
 @dataclass(frozen=True)
@@ -38,16 +45,41 @@ class Origin:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cohort:
-    """Immutable. Organisms are sorted by id, and hyperedges by size and then by their sorted compound ids.
+    """Organisms and all that is known of them. Make one with `hypertaxa.read`, `from_kos` or `from_sets`.
 
-    `membership` is a boolean organisms × hyperedges matrix with sorted indices. `taxonomy` has a row per
-    organism and a column per level, coarsest first, with None for a missing class. `names` maps ids to display
-    names. `annotations` describes hyperedges: it is indexed by `labels`, with the text columns `reactions`,
-    `description` and `pathways`, and may lack any row.
+    A cohort is immutable, and raises `InputError` if its parts do not fit. It may have KOs and no hyperedges, or the
+    reverse.
 
-    `ko_membership` is a boolean organisms × `kos` matrix with sorted indices, `kos` being sorted. KEGG's organisms
-    are known only on some KOs: then `covered_kos` lists those, and organisms are compared on no other. `metadata`
-    has a row per organism, and columns of floats or of text. `completeness` and `contamination` are in percent.
+    Attributes
+    ----------
+    organisms
+        The ids, sorted.
+    hyperedges, membership
+        Tuples of sorted compound ids, in order of size and then of ids; a boolean organisms × hyperedges matrix.
+    kos, ko_membership
+        The KOs, sorted; a boolean organisms × KOs matrix.
+    covered_kos
+        KEGG's organisms are known only on some KOs. Then this lists those, and organisms are compared on no other.
+    taxonomy
+        A row per organism and a column per level, coarsest first, with None for a missing class.
+    metadata
+        A row per organism, and columns of floats or of text. `completeness` and `contamination` are in percent.
+    tree
+        A phylogeny of some or all of the organisms.
+    names
+        Display names, by id.
+    annotations
+        Text about hyperedges, such as `reactions`, `description` and `pathways`, by label. It may lack any row.
+    glossary
+        KEGG's names of KOs, and its modules.
+    origin
+        Where the cohort came from. `origin.notes` tells what was left out or not matched.
+
+    Examples
+    --------
+    >>> cohort = Cohort.from_kos({"b": ["K00001"], "a": ["K00001", "K00003"]})
+    >>> cohort.organisms, cohort.ko_counts.tolist()
+    (('a', 'b'), [2, 1])
     """
 
     organisms: tuple[str, ...]
@@ -65,17 +97,35 @@ class Cohort:
     glossary: Glossary = field(default_factory=Glossary)
 
     def __post_init__(self) -> None:
-        taxonomy = self.taxonomy.reindex(pd.Index(self.organisms, dtype=object, name="organism")).astype(object)
-        object.__setattr__(self, "taxonomy", taxonomy.where(taxonomy.notna(), None))
-        object.__setattr__(self, "metadata", self.metadata.reindex(self.taxonomy.index))
+        _check_ids(self.organisms, "organisms")
+        _check_ids(self.kos, "KOs")
+        _check_hyperedges(self.hyperedges)
         if not self.kos:
             object.__setattr__(self, "ko_membership", csr_array((len(self), 0), dtype=bool))
+        index = pd.Index(self.organisms, dtype=object, name="organism")
+        taxonomy = _by_organism(self.taxonomy, index, "taxonomy").astype(object)
+        checked = {
+            "organisms": tuple(self.organisms),
+            "membership": _checked_matrix(self.membership, (len(self), len(self.hyperedges)), "membership"),
+            "ko_membership": _checked_matrix(self.ko_membership, (len(self), len(self.kos)), "ko_membership"),
+            "taxonomy": taxonomy.where(taxonomy.notna(), None),
+            "metadata": _checked_metadata(_by_organism(self.metadata, index, "metadata")),
+        }
+        if self.tree and not set(self.organisms).issuperset(self.tree.organisms):
+            checked["tree"] = self.tree.pruned(self.organisms)
+        for name, value in checked.items():
+            object.__setattr__(self, name, value)
 
     def __len__(self) -> int:
         return len(self.organisms)
 
     def __repr__(self) -> str:
-        return f"Cohort({len(self):,} organisms, {len(self.hyperedges):,} hyperedges, levels={list(self.taxonomy)})"
+        parts = [f"{len(self):,} organisms"]
+        if self.hyperedges or not self.kos:
+            parts.append(f"{len(self.hyperedges):,} hyperedges")
+        if self.kos:
+            parts.append(f"{len(self.kos):,} KOs")
+        return f"Cohort({', '.join(parts)}, levels={list(self.taxonomy)})"
 
     @classmethod
     def from_pairs(
@@ -90,33 +140,65 @@ class Cohort:
 
         Any order will do. Repeated pairs and hyperedges are merged, and hyperedges that nobody has are dropped.
         """
-        rows, columns = np.asarray(rows, np.int32), np.asarray(columns, np.int32)
-        given = [tuple(sorted(set(hyperedge))) for hyperedge in hyperedges]
+        rows = np.asarray(rows, np.int32)
+        columns = np.asarray(columns, np.int32)
+        given = [_sorted_ids(hyperedge, "a hyperedge", "compounds") for hyperedge in hyperedges]
         used = np.flatnonzero(np.bincount(columns, minlength=len(given)))
         vocabulary = _sorted_vocabulary(given[column] for column in used)
-        ids = tuple(sorted(organisms))
-        pairs = _positions(organisms, ids)[rows], _positions(given, vocabulary)[columns]
+        ids = _sorted_ids(organisms, "a cohort", "organisms")
+        if len(ids) < len(organisms):
+            raise InputError("Several organisms have the same id. Give each its own.")
+        pairs = (_positions(organisms, ids)[rows], _positions(given, vocabulary)[columns])
         membership = csr_array((np.ones(len(rows), bool), pairs), shape=(len(ids), len(vocabulary)))
         return cls(ids, vocabulary, membership, **details)
 
     @classmethod
     def from_sets(cls, organisms: Mapping[str, Iterable[Iterable[str]]], **details: Any) -> Cohort:
-        """Build a cohort from each organism's hyperedges, a hyperedge being any iterable of compound ids."""
-        seen: dict[frozenset[str], int] = {}
-        columns = [[seen.setdefault(frozenset(edge), len(seen)) for edge in edges] for edges in organisms.values()]
-        rows = np.repeat(np.arange(len(columns)), [len(row) for row in columns])
-        return cls.from_pairs(list(organisms), seen, rows, [column for row in columns for column in row], **details)
+        """Build a cohort from each organism's hyperedges.
+
+        Parameters
+        ----------
+        organisms
+            Each id's hyperedges, a hyperedge being any collection of compound ids.
+        **details
+            Other attributes, such as `taxonomy` and `metadata`. A table is indexed by id, or has a column `organism`.
+
+        Examples
+        --------
+        >>> Cohort.from_sets({"a": [["pep", "pyr"], ["pyr", "lac"]], "b": [["pyr", "pep"]]})
+        Cohort(2 organisms, 2 hyperedges, levels=[])
+        """
+        seen: dict[str | frozenset[str], int] = {}
+        # Text is passed on as it is, to be refused: as a set it would be a hyperedge of letters.
+        held = [
+            [seen.setdefault(edge if isinstance(edge, str) else frozenset(edge), len(seen)) for edge in hyperedges]
+            for hyperedges in organisms.values()
+        ]
+        rows = np.repeat(np.arange(len(held)), [len(row) for row in held])
+        columns = [column for row in held for column in row]
+        return cls.from_pairs(list(organisms), seen, rows, columns, **details)
 
     @classmethod
     def from_kos(cls, organisms: Mapping[str, Iterable[str]], **details: Any) -> Cohort:
-        """Build a cohort from each organism's KOs. It has no hyperedges."""
-        ids = tuple(sorted(organisms))
-        held = [sorted(set(organisms[organism])) for organism in ids]
+        """Build a cohort from each organism's KOs. It has no hyperedges.
+
+        Parameters
+        ----------
+        organisms
+            Each id's KOs.
+        **details
+            Other attributes, as for `from_sets`.
+
+        Examples
+        --------
+        >>> Cohort.from_kos({"a": ["K00001", "K00003"], "b": ["K00001"]})
+        Cohort(2 organisms, 2 KOs, levels=[])
+        """
+        ids = _sorted_ids(organisms, "a cohort", "organisms")
+        held = [_sorted_ids(organisms[organism], "an organism", "KOs") for organism in ids]
         kos = tuple(sorted({ko for row in held for ko in row}))
-        indices = _positions((ko for row in held for ko in row), kos)
-        indptr = np.cumsum([0, *map(len, held)], dtype=np.int32)
-        ko_membership = csr_array((np.ones(len(indices), bool), indices, indptr), shape=(len(ids), len(kos)))
-        return cls(ids, (), csr_array((len(ids), 0), dtype=bool), kos=kos, ko_membership=ko_membership, **details)
+        no_hyperedges = csr_array((len(ids), 0), dtype=bool)
+        return cls(ids, (), no_hyperedges, kos=kos, ko_membership=_matrix_of(held, kos), **details)
 
     @classmethod
     def from_arrays(cls, arrays: Arrays) -> Cohort:
@@ -180,10 +262,7 @@ class Cohort:
     @cached_property
     def incidence(self) -> csr_array:
         """The boolean hyperedges × compounds matrix."""
-        indices = _positions((compound for hyperedge in self.hyperedges for compound in hyperedge), self.compounds)
-        indptr = np.cumsum([0, *map(len, self.hyperedges)], dtype=np.int32)
-        shape = len(self.hyperedges), len(self.compounds)
-        return csr_array((np.ones(len(indices), bool), indices, indptr), shape=shape)
+        return _matrix_of(self.hyperedges, self.compounds)
 
     @cached_property
     def labels(self) -> tuple[str, ...]:
@@ -220,12 +299,25 @@ class Cohort:
         return replace(self, kos=tuple(self.kos[column] for column in kept), ko_membership=self.ko_membership[:, kept])
 
     def select(self, ids: Iterable[str]) -> Cohort:
-        """The cohort of some organisms, without the hyperedges and KOs that none of them has."""
+        """Make the cohort of some organisms.
+
+        Parameters
+        ----------
+        ids
+            The organisms, in any order.
+
+        Returns
+        -------
+        Cohort
+            With their taxonomy, metadata and tree, and without the hyperedges and KOs that none of them has.
+
+        Examples
+        --------
+        >>> Cohort.from_kos({"a": ["K00001"], "b": ["K00002"], "c": ["K00001"]}).select(["c", "a"])
+        Cohort(2 organisms, 1 KOs, levels=[])
+        """
         wanted = [ids] if isinstance(ids, str) else list(ids)
-        rows = _positions(wanted, self.organisms)
-        if unknown := [str(id) for id, row in zip(wanted, rows, strict=True) if row < 0]:
-            raise InputError(f"The cohort has no organism {listed(unknown)}. Its ids are {listed(self.organisms, 3)}.")
-        part = self.take(np.unique(rows))
+        part = self.take(self._rows_of(wanted))
         held_hyperedges = np.flatnonzero(np.bincount(part.membership.indices))
         held_kos = np.flatnonzero(np.bincount(part.ko_membership.indices))
         chosen = set(wanted)
@@ -239,21 +331,76 @@ class Cohort:
             origin=replace(self.origin, marked=tuple(id for id in self.origin.marked if id in chosen)),
         )
 
+    def _rows_of(self, ids: Sequence[str]) -> NDArray[np.intp]:
+        rows = self.taxonomy.index.get_indexer(ids)
+        if unknown := [repr(id) for id, row in zip(ids, rows, strict=True) if row < 0]:
+            raise InputError(f"The cohort has no organism {listed(unknown)}. Its ids are {listed(self.organisms, 3)}.")
+        return rows
+
     def hyperedges_of(self, organism: str) -> list[Hyperedge]:
-        row = self.taxonomy.index.get_loc(organism)
-        start, stop = self.membership.indptr[row : row + 2]
-        return [self.hyperedges[column] for column in self.membership.indices[start:stop]]
+        """One organism's hyperedges, in the cohort's order."""
+        (row,) = self._rows_of([organism])
+        return [self.hyperedges[column] for column in _columns_of(self.membership, row)]
+
+    def kos_of(self, organism: str) -> list[str]:
+        """One organism's KOs, sorted."""
+        (row,) = self._rows_of([organism])
+        return [self.kos[column] for column in _columns_of(self.ko_membership, row)]
+
+    def to_networkx(self, organism: str) -> nx.Graph:
+        """Give one organism's hypergraph as a bipartite graph.
+
+        Parameters
+        ----------
+        organism
+            Its id.
+
+        Returns
+        -------
+        networkx.Graph
+            A node for each compound (its id, with `bipartite=0`), joined to a node for each of its hyperedges (the
+            tuple of compounds, with `bipartite=1` and its `annotations`).
+
+        Examples
+        --------
+        >>> graph = Cohort.from_sets({"a": [["pep", "pyr"], ["lac", "pyr"]]}).to_networkx("a")
+        >>> list(graph["pyr"])
+        [('lac', 'pyr'), ('pep', 'pyr')]
+        """
+        from hypertaxa.graphs import bipartite_graph
+
+        return bipartite_graph(self, organism)
+
+    def to_pyg(self) -> list[HyperGraphData]:
+        """Give the hypergraphs as PyTorch Geometric takes them, for a `DataLoader` and `HypergraphConv`.
+
+        Returns
+        -------
+        list of HyperGraphData
+            One for each organism, in order. `edge_index` pairs nodes with hyperedges, both numbered from 0 within the
+            organism. `compound` and `hyperedge` are their positions in the cohort's `compounds` and `hyperedges`, as
+            an embedding layer takes them. `organism` is the id.
+
+        Examples
+        --------
+        >>> (data,) = Cohort.from_sets({"a": [["pep", "pyr"], ["lac", "pyr"]]}).to_pyg()
+        >>> data.edge_index.tolist()
+        [[0, 2, 1, 2], [0, 0, 1, 1]]
+        """
+        from hypertaxa.graphs import pyg_hypergraphs
+
+        return pyg_hypergraphs(self)
 
     def take(self, rows: slice | ArrayLike) -> Cohort:
-        """Some of the organisms, by increasing position, on the same vocabulary."""
-        kept = np.arange(len(self))[rows]  # type: ignore[index]
-        organisms = tuple(self.organisms[row] for row in kept)
+        """Some of the organisms, by position or by a mask, on the same vocabulary. They stay sorted and distinct."""
+        if not isinstance(rows, slice) and not np.size(rows):
+            rows = slice(0)  # An empty list has no integer type.
+        kept = np.unique(np.arange(len(self))[rows])  # type: ignore[index]
         part = replace(
             self,
-            organisms=organisms,
+            organisms=tuple(self.organisms[row] for row in kept),
             membership=self.membership[kept],
             ko_membership=self.ko_membership[kept],
-            tree=self.tree and self.tree.pruned(organisms),
         )
         vars(part).update(compounds=self.compounds, incidence=self.incidence)
         return part
@@ -300,6 +447,81 @@ def join(*cohorts: Cohort) -> Cohort:
     )
 
 
+def _sorted_ids(ids: Iterable[str], owner: str, what: str) -> tuple[str, ...]:
+    if isinstance(ids, str):
+        raise InputError(f"{ids!r} is text, and {owner} is a collection of {what}. Put it in a list.")
+    distinct = set(ids)
+    if wrong := [repr(id) for id in distinct if not isinstance(id, str)]:
+        raise InputError(f"The ids of {what} must be text, unlike {listed(sorted(wrong), 3)}. Convert them with str().")
+    return tuple(sorted(distinct))
+
+
+def _check_ids(ids: Sequence[str], what: str) -> None:
+    if not all(isinstance(id, str) for id in ids) or any(left >= right for left, right in pairwise(ids)):
+        raise InputError(f"A cohort's {what} must be text, sorted and distinct. {_USE_A_BUILDER}")
+
+
+def _check_hyperedges(hyperedges: Sequence[Hyperedge]) -> None:
+    if not all(hyperedges):
+        raise InputError("A hyperedge has no compound. Leave it out.")
+    if not all(isinstance(edge, tuple) and list(edge) == sorted(set(edge)) for edge in hyperedges):
+        raise InputError(f"A hyperedge must be a tuple of sorted, distinct compounds. {_USE_A_BUILDER}")
+    if any(left >= right for left, right in pairwise(map(_hyperedge_order, hyperedges))):
+        raise InputError(f"A cohort's hyperedges must be distinct, and sorted by size and compounds. {_USE_A_BUILDER}")
+
+
+def _checked_matrix(matrix: Any, shape: tuple[int, int], name: str) -> csr_array:
+    """The matrix as the kernels need it: boolean, with sorted indices and no stored zero."""
+    if not (
+        isinstance(matrix, csr_array) and matrix.dtype == bool and matrix.has_canonical_format and matrix.data.all()
+    ):
+        matrix = csr_array(matrix, dtype=bool, copy=True)
+        matrix.sum_duplicates()
+        matrix.eliminate_zeros()
+    if matrix.shape != shape:
+        raise InputError(f"`{name}` has the shape {matrix.shape}, and the cohort needs {shape}. {_USE_A_BUILDER}")
+    return matrix
+
+
+def _by_organism(table: pd.DataFrame, organisms: pd.Index, name: str) -> pd.DataFrame:
+    """A row for each organism, from a table that is indexed by id or has the column `organism`."""
+    if "organism" in table and not table.index.isin(organisms).any():
+        table = table.set_index("organism")
+    ids = table.index.astype(str)
+    if ids.has_duplicates:
+        raise InputError(f"The {name} has several rows for {listed(ids[ids.duplicated()].unique())}. Keep one of each.")
+    if table.size and len(organisms) and not ids.isin(organisms).any():
+        raise InputError(
+            f"No row of the {name} names an organism: it has {listed(ids, 3)}, and the cohort has "
+            f"{listed(organisms, 3)}. Index it by id, or give it a column `organism`."
+        )
+    return table.set_axis(ids).reindex(organisms)
+
+
+def _checked_metadata(metadata: pd.DataFrame) -> pd.DataFrame:
+    columns = {}
+    for name, column in metadata.items():
+        if column.dtype.kind in "iuf" or (name == "completeness" and column.isna().all()):
+            columns[name] = column.astype(float)
+        elif name == "completeness":
+            raise InputError("`completeness` must hold numbers, in percent.")
+        else:
+            columns[name] = column.astype(str).astype(object).where(column.notna(), None)
+    if "completeness" in columns and not columns["completeness"].dropna().between(0, 100).all():
+        raise InputError("`completeness` is in percent, and must lie between 0 and 100.")
+    return pd.DataFrame(columns, index=metadata.index)
+
+
+def _columns_of(matrix: csr_array, row: int) -> NDArray[np.int32]:
+    return matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
+
+
+def _matrix_of(rows: Sequence[Sequence[str]], columns: Sequence[str]) -> csr_array:
+    indices = _positions((item for row in rows for item in row), columns)
+    indptr = np.cumsum([0, *map(len, rows)], dtype=np.int32)
+    return _boolean_matrix(indices, indptr, len(columns))
+
+
 def _boolean_matrix(indices: NDArray[np.int32], indptr: NDArray[np.int32], width: int) -> csr_array:
     return csr_array((np.ones(len(indices), bool), indices, indptr), shape=(len(indptr) - 1, width))
 
@@ -320,7 +542,11 @@ def _hash(arrays: Iterable[NDArray[Any]]) -> str:
 
 
 def _sorted_vocabulary(hyperedges: Iterable[Hyperedge]) -> tuple[Hyperedge, ...]:
-    return tuple(sorted(set(hyperedges), key=lambda hyperedge: (len(hyperedge), hyperedge)))
+    return tuple(sorted(set(hyperedges), key=_hyperedge_order))
+
+
+def _hyperedge_order(hyperedge: Hyperedge) -> tuple[int, Hyperedge]:
+    return len(hyperedge), hyperedge
 
 
 def _positions(items: Iterable[Any], among: Sequence[Any]) -> NDArray[np.int32]:

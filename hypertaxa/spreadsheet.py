@@ -1,13 +1,22 @@
-"""Tables for people who open them in a spreadsheet."""
+"""Tables as people keep them in a spreadsheet: how they spell headers and gaps, and what is safe to write."""
 
 from __future__ import annotations
 
+import re
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     import pandas as pd
 
+MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "<na>", "."})  # In lower case.
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
+
+
+@lru_cache(maxsize=1024)
+def column_key(cell: str) -> str:
+    """A column's name without regard to case, spaces and punctuation: `#KEGG_ko ` is `keggko`."""
+    return re.sub(r"[\W_]+", "", cell).casefold()
 
 
 def safe_cell(cell: Any) -> Any:

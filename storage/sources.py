@@ -68,7 +68,8 @@ def read(
 
 def read_inputs(inputs: Sources, options: ReadOptions, *, beside: Sequence[str] = ()) -> Cohort:
     """One cohort of all the inputs. `beside` are the inputs that it will be compared with, and whose map it follows."""
-    from hypertaxa.readers.assembly import assemble, with_annotations, with_details
+    from hypertaxa.readers.assembly import assemble, with_details
+    from storage.snapshots.naming import with_names
 
     found = gather(inputs, options, beside=beside)
     if len(found.stored) == 1 and not found.readings:
@@ -77,10 +78,7 @@ def read_inputs(inputs: Sources, options: ReadOptions, *, beside: Sequence[str] 
         cohort = assemble(
             found.readings, found.stored, kegg_map=found.kegg_map, skip_empty=options.skip_empty, notes=found.notes
         )
-        if found.map_snapshot:
-            from storage.snapshots import archive
-
-            cohort = with_annotations(cohort, archive.load_annotations(found.map_snapshot), cohort.annotations)
+        cohort = with_names(cohort, found.kegg_map)
         references, paths = _split(inputs)
         source = listed([*references, *(path.resolve().name for path in paths)], 3)
         cohort = replace(cohort, origin=replace(cohort.origin, source=source))

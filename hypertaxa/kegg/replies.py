@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from hypertaxa.kegg.content import LEVELS, Lineage
 from hypertaxa.kegg.grammar import Module
-from hypertaxa.readers.lineages import class_of
+from hypertaxa.lineages import class_of
 
 END_OF_ENTRY = "///"
 NOT_ORGANISMS = frozenset({"AG", "VG"})  # The addendum's and the viruses' genes.

@@ -12,8 +12,8 @@ from scipy.sparse import csr_array
 from hypertaxa.cohort import Cohort, Origin, join
 from hypertaxa.errors import InputError, listed
 from hypertaxa.kegg.reference_map import MAP_RULE, ReferenceMap, describe
+from hypertaxa.lineages import is_rank
 from hypertaxa.readers.formats import check_distinct
-from hypertaxa.readers.lineages import is_rank
 from hypertaxa.readers.newick import read_tree
 from hypertaxa.readers.options import ReadOptions, as_sources
 from hypertaxa.readers.reading import Reading, ko_name
@@ -67,6 +67,7 @@ def assemble(
     origin = Origin(
         rule=rule,
         snapshot=stored[0].origin.snapshot if stored else "",
+        kegg_date=stored[0].origin.kegg_date if stored else "",
         simulated=any(other.origin.simulated for other in stored),
         notes=tuple(all_notes),
         marked=tuple(organism for organism in cohort.organisms if organism in marked),

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hypertaxa.errors import InputError, listed
+from hypertaxa.lineages import class_of, in_order, is_lineage, is_rank, level_name, parse_lineage
 from hypertaxa.readers.files import genome_name, load, tidy
-from hypertaxa.readers.lineages import class_of, in_order, is_lineage, is_rank, level_name, parse_lineage
 from hypertaxa.readers.reading import UnknownFormatError
 from hypertaxa.readers.table import HEAD_LINES, ORGANISM_COLUMNS, Row, Table, column_key, find_column
 
@@ -279,7 +279,7 @@ def _lineage_ranks(sheet: _Sheet) -> dict[str, list[str]]:
         cells = sheet.column(position)
         needs_prefix = position not in named and bool(keys[position])
         if any(is_lineage(cell) or (";" in cell and not needs_prefix) for cell in islice(filter(None, cells), 1000)):
-            lineages = {cell: parse_lineage(cell) for cell in set(cells)}
+            lineages = {cell: parse_lineage(cell)[0] for cell in set(cells)}
             ranks = in_order(list({rank for lineage in lineages.values() for rank in lineage}))
             return {rank: [lineages[cell].get(rank) or "" for cell in cells] for rank in ranks}
     return {}
