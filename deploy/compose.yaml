@@ -58,17 +58,18 @@ services:
       <<: *health
       test: [CMD, pg_isready, -h, 127.0.0.1, -p, "5432", -U, prefect]
 
+  # Prefect's server, with a route that shows the reports in /results behind the same password.
   prefect:
     <<: *service
     command:
       - sh
       - -c
-      - PREFECT_SERVER_DATABASE_PASSWORD=`cat /secrets/database/password` exec prefect server start --host 0.0.0.0 --port 4200
+      - PREFECT_SERVER_DATABASE_PASSWORD=`cat /secrets/database/password` exec uvicorn --factory flows.server.reports:prefect_with_reports --host 0.0.0.0 --port 4200 --no-access-log
     env_file: prefect.env
     environment:
       PREFECT_SERVER_API_AUTH_STRING: *login
     ports: ["127.0.0.1:${HYPERTAXA_PORT:-4200}:4200"]
-    volumes: ["prefect:/workspace", "database-secret:/secrets/database:ro"]
+    volumes: ["prefect:/workspace", "results:/results:ro", "database-secret:/secrets/database:ro"]
     networks: [default, database]
     depends_on:
       postgres: {condition: service_healthy}
@@ -129,6 +130,7 @@ services:
       HYPERTAXA_CRON: ${HYPERTAXA_CRON:-0 3 * * 1}
       HYPERTAXA_TIMEZONE: ${HYPERTAXA_TIMEZONE:-UTC}
       HYPERTAXA_KEGG_URL:
+      HYPERTAXA_UI_SHOWS_REPORTS: "1"
       PREFECT_API_URL: http://prefect:4200/api
       PREFECT_API_AUTH_STRING: *login
     volumes: ["workspace:/workspace", "results:/results", "dask-secret:/secrets/dask:ro"]

@@ -5,16 +5,21 @@ python deploy/slurm.py --workers 16 --queue normal -- run genomes/ --taxonomy li
 
 import argparse
 import os
+import signal
 import socket
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import dask
 from dask_jobqueue import SLURMCluster
 
+STOP_SIGNALS = (signal.SIGTERM, signal.SIGHUP, signal.SIGINT)
+STOP_SECONDS = 15  # SLURM kills a job 30 s after its SIGTERM, by default.
 
-def main() -> int:
+
+def parse_options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--workers", type=int, default=8, help="jobs of one core each (default: 8)")
     parser.add_argument("--memory", default="4GB", help="of each (default: 4GB)")
@@ -23,8 +28,32 @@ def main() -> int:
     parser.add_argument("--account")
     parser.add_argument("--interface", help="the network between the nodes, such as ib0 (default: the host name's)")
     parser.add_argument("command", nargs="+", help="after --, the arguments of hypertaxa")
-    options = parser.parse_args()
+    return parser.parse_args()
 
+
+def leave(number: int, frame: object) -> None:
+    """Unwind, so that the command is stopped, the jobs are cancelled and the keys are deleted."""
+    for stop_signal in STOP_SIGNALS:
+        signal.signal(stop_signal, signal.SIG_IGN)  # A second signal must not cut that short.
+    sys.exit(128 + number)
+
+
+def run(command: list[str], environment: dict[str, str]) -> int:
+    child = subprocess.Popen(command, env=environment)
+    try:
+        return child.wait()
+    finally:
+        child.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            child.wait(STOP_SECONDS)
+        child.kill()
+
+
+def main() -> int:
+    options = parse_options()
+    for stop_signal in STOP_SIGNALS:
+        if signal.getsignal(stop_signal) != signal.SIG_IGN:  # As under nohup.
+            signal.signal(stop_signal, leave)
     # Dask's HTTP pages would answer without the certificate. Jobs inherit this environment.
     os.environ.update({f"DASK_DISTRIBUTED__{role}__HTTP__ROUTES": "[]" for role in ("SCHEDULER", "WORKER")})
     dask.config.refresh()
@@ -50,13 +79,8 @@ def main() -> int:
             "DASK_DISTRIBUTED__COMM__TLS__CLIENT__CERT": cluster.security.tls_client_cert,
             "DASK_DISTRIBUTED__COMM__TLS__CLIENT__KEY": cluster.security.tls_client_key,
         }
-        command = [
-            Path(sys.executable).with_name("hypertaxa"),
-            *options.command,
-            "--scheduler",
-            cluster.scheduler_address,
-        ]
-        return subprocess.call(command, env=os.environ | certificate)
+        hypertaxa = str(Path(sys.executable).with_name("hypertaxa"))
+        return run([hypertaxa, *options.command, "--scheduler", cluster.scheduler_address], os.environ | certificate)
 
 
 if __name__ == "__main__":

@@ -41,6 +41,8 @@ ENV PATH=/opt/venv/bin:$PATH \
     USER=hypertaxa \
     HYPERTAXA_HOME=/workspace \
     NUMBA_CACHE_DIR=/kernels
+# GKE mounts the GPU's driver here.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64
 RUN useradd --uid 10001 --user-group --home-dir /tmp --no-create-home hypertaxa \
     && install -d -o hypertaxa -g hypertaxa /results /secrets/dask /secrets/database \
     && install -d -o hypertaxa -g hypertaxa -m 777 /workspace /kernels

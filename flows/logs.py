@@ -1,4 +1,4 @@
-"""What a terminal shows of Prefect's log. The UI always gets all of it."""
+"""What is shown of Prefect's own log."""
 
 import logging
 from pathlib import Path
@@ -7,9 +7,8 @@ import prefect
 from prefect.logging.configuration import setup_logging
 from prefect.logging.handlers import PrefectConsoleHandler
 
-from hypertaxa.errors import HypertaxaError
-
-RUN_LOGGERS = ("prefect.flow_runs", "prefect.task_runs", "prefect.engine")
+TASK_LOGGER = "prefect.task_runs"
+RUN_LOGGERS = ("prefect.flow_runs", TASK_LOGGER, "prefect.engine")
 PREFECT_SOURCE = str(Path(prefect.__file__).parent)
 
 
@@ -22,8 +21,9 @@ def show_only_our_messages() -> None:
     """For a command: hide Prefect's account of each run, since the command itself reports how it ended."""
 
     def is_ours(record: logging.LogRecord) -> bool:
-        about_a_run = record.name in RUN_LOGGERS
-        return not (about_a_run and record.pathname.startswith(PREFECT_SOURCE)) or record.msg.startswith("View at")
+        if record.name in RUN_LOGGERS and _is_from_prefect(record):
+            return str(record.msg).startswith("View at")
+        return True
 
     for handler in console_handlers():
         handler.addFilter(is_ours)
@@ -31,13 +31,21 @@ def show_only_our_messages() -> None:
 
 
 def quieten_service() -> None:
-    """For a scheduled run: a fault that the user can mend is logged without a traceback, and Dask only warns."""
+    """For a run of `serve`: a failure is logged once, and Dask only warns.
+
+    Prefect logs a failure twice for the task and twice for the flow. Only the flow's traceback is left, which
+    only an error that we did not foresee reaches: the flow logs the others itself.
+    """
     logging.getLogger("distributed").setLevel(logging.WARNING)
 
-    def without_traceback(record: logging.LogRecord) -> bool:
-        if record.exc_info and isinstance(record.exc_info[1], HypertaxaError):
-            record.exc_info = record.exc_text = None
-        return True
+    def is_news(record: logging.LogRecord) -> bool:
+        if record.levelno < logging.ERROR or not _is_from_prefect(record):
+            return True
+        return record.name != TASK_LOGGER and not str(record.msg).startswith("Finished in state")
 
     for name in RUN_LOGGERS:
-        logging.getLogger(name).addFilter(without_traceback)
+        logging.getLogger(name).addFilter(is_news)
+
+
+def _is_from_prefect(record: logging.LogRecord) -> bool:
+    return record.pathname.startswith(PREFECT_SOURCE)

@@ -3,54 +3,113 @@
 import multiprocessing
 from datetime import UTC, datetime
 
-from prefect import State, flow, get_run_logger
-from prefect.states import Completed
+from prefect import State, flow, get_client, get_run_logger
+from prefect.client.schemas.objects import FlowRun
+from prefect.context import FlowRunContext
+from prefect.states import Completed, Failed
 
-from flows.kegg_options import RefreshOptions
 from flows.logs import quieten_service
 from flows.options import StudyOptions
 from flows.refresh import refresh
+from flows.serve_options import Choices, MethodName, Resamples, Seed, Setup
 from flows.server.process import follow_parent
 from flows.study import study
+from hypertaxa.errors import HypertaxaError
 from storage.publications import Publications
 from storage.store import Store, key_of
 from storage.study.lease import Lease
 from tasks import publishing
 
 
+def dated_name(when: datetime) -> str:
+    return f"Refresh and study, {when.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
 def _run_name() -> str:
-    return f"Refresh and study, {datetime.now(UTC):%Y-%m-%d %H:%M} UTC"
+    """A run that someone started keeps the name that they gave it."""
+    run = _this_run()
+    return dated_name(datetime.now(UTC)) if run.auto_scheduled else run.name
 
 
 @flow(name="refresh-then-study", flow_run_name=_run_name, task_runner=study.task_runner, persist_result=False)
-def refresh_then_study(refresh_options: RefreshOptions, study_options: StudyOptions, keep: int) -> State:
-    """Refresh KEGG. Unless the latest study is of that snapshot, study it in a new folder and move `latest` there."""
+def refresh_then_study(
+    methods: list[MethodName] = [],  # noqa: B006 (The form shows the default.)
+    seed: Seed = 0,
+    resamples: Resamples = None,
+    allow_shrink: bool = False,
+) -> State:
+    """Refresh KEGG, study it if anything has changed, and publish the study as `latest`.
+
+    A custom run with other methods, seed or resamples is a trial. It goes to `trials/` under the run's name, and
+    changes no published study.
+
+    Args:
+        methods: The methods to compare. With none picked, all of them.
+        seed: Seeds training and UMAP. From 0 to 2147483647.
+        resamples: How many subsamples give the error bars, up to 1000. With no value, the size of the cohort decides.
+        allow_shrink: Accept a KEGG that has lost much since the last refresh. That is usually a fault, and is refused.
+    """
     if runner := multiprocessing.parent_process():
         follow_parent(runner.pid or 0)
     quieten_service()
-    logger, publications = get_run_logger(), Publications(Store(study_options.out))
+    try:
+        return _refresh_then_study(Choices(methods=methods, seed=seed, resamples=resamples), allow_shrink)
+    except HypertaxaError as error:
+        get_run_logger().error(str(error))
+        return Failed(message=str(error))
+
+
+def _refresh_then_study(choices: Choices, allow_shrink: bool) -> State:
+    logger = get_run_logger()
+    setup = Setup.inherited()
+    options = choices.applied_to(setup.study)
+    options.check()
+    is_trial = _is_trial(choices)
+    publications = Publications(Store(options.out), logger.info)
     publications.claim()
     lease = Lease(publications.store, logger.info)
     try:
-        # Not subflows: this way their tasks, log and artifacts all show on the one scheduled run.
-        refreshed = refresh.fn(refresh_options)
+        # Not subflows: this way their tasks, log and artifacts all show on the one run.
+        refreshed = refresh.fn(setup.refresh.model_copy(update={"allow_shrink": allow_shrink}))
         logger.info("\n".join(refreshed.summary))
-        key = _key(refreshed.snapshot, study_options)
-        if entry := publications.latest(key):
-            publishing.publish(publications, entry, keep)  # The last run may have been cut short in this step.
-            return Completed(name="Unchanged", message="The latest study is already of this snapshot.")
+        if is_trial:
+            trial = publications.trial_folder(_this_run().name)
+            _study(options, refreshed.snapshot, publications, trial)
+            return Completed(name="Trial", message=f"Kept apart in {trial}. `latest` stays as it was.")
+        key = key_of(refreshed.snapshot, _key(options))
+        latest = publications.latest()
+        if latest and latest.key == key:
+            publishing.publish(publications, latest, setup.keep)  # The last run may have been cut short in this step.
+            return Completed(name="Unchanged", message="Nothing has changed since the last published study.")
         entry = publishing.begin(publications, refreshed.snapshot, key)
-        where = {"inputs": [f"kegg@{entry.snapshot}"], "out": publications.store.locate(entry.study)}
-        study.fn(study_options.model_copy(update=where))
+        _study(options, refreshed.snapshot, publications, entry.study)
         lease.confirm()
-        publishing.publish(publications, entry, keep)
+        publishing.publish(publications, entry, setup.keep)
         return Completed(message=f"Published {entry.study}.")
     finally:
         lease.release()
 
 
-def _key(snapshot: str, options: StudyOptions) -> str:
-    """Of all that decides a study's results. Where it is computed is no part of that."""
+def _study(options: StudyOptions, snapshot: str, publications: Publications, folder: str) -> None:
+    out = publications.store.locate(folder)
+    study.fn(options.model_copy(update={"inputs": [f"kegg@{snapshot}"], "out": out}))
+
+
+def _is_trial(choices: Choices) -> bool:
+    run = _this_run()
+    if run.auto_scheduled or run.deployment_id is None:
+        return False
+    with get_client(sync_client=True) as client:
+        return choices != Choices.model_validate(client.read_deployment(run.deployment_id).parameters)
+
+
+def _this_run() -> FlowRun:
+    context = FlowRunContext.get()
+    assert context and context.flow_run
+    return context.flow_run
+
+
+def _key(options: StudyOptions) -> str:
     parameters = options.parameters()
     others = options.model_dump(exclude={"methods", "config", "out", "scheduler", "workers", "tile_size", "device"})
-    return key_of(snapshot, {method: parameters[method].model_dump() for method in options.chosen_methods()}, others)
+    return key_of({method: parameters[method].model_dump() for method in options.chosen_methods()}, others)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
@@ -19,12 +21,15 @@ INDEX = "studies.json"
 LATEST = "latest.json"
 LATEST_LINK = "latest"
 REPORT = "report.html"
+TRIALS = "trials"
 BULKY = (matrices.FOLDER, "work")
+
+_LONGEST_TRIAL_NAME = 60  # Characters, of up to four bytes each.
 
 
 @dataclass(frozen=True)
 class Entry:
-    """A study. `key` stands for its snapshot and its settings."""
+    """A study. `key` stands for its snapshot, its settings and the versions of the code that made it."""
 
     study: str
     snapshot: str
@@ -33,10 +38,14 @@ class Entry:
 
 
 class Publications:
-    """Only one process changes these at a time. Each step can be cut short, and the next run completes it."""
+    """Only one process changes these at a time. Each step can be cut short, and the next run completes it.
 
-    def __init__(self, store: Store) -> None:
+    `announce` is told of everything that is deleted.
+    """
+
+    def __init__(self, store: Store, announce: Callable[[str], None]) -> None:
         self.store = store
+        self._announce = announce
 
     def claim(self) -> None:
         """Refuse a folder that holds other files, and find out now if it cannot be written."""
@@ -47,12 +56,19 @@ class Publications:
         else:
             self.store.write_json(INDEX, {"format_version": FORMAT_VERSION, "studies": []})
 
-    def latest(self, key: str) -> Entry | None:
-        """The last complete study, if it has this key and is still there."""
+    def latest(self) -> Entry | None:
+        """The last published study, if it is still there."""
         complete = [entry for entry in self._entries() if entry.state == "complete"]
-        if complete and complete[-1].key == key and self.store.exists(f"{complete[-1].study}/{output.MANIFEST}"):
+        if complete and self.store.exists(f"{complete[-1].study}/{output.MANIFEST}"):
             return complete[-1]
         return None
+
+    def trial_folder(self, name: str) -> str:
+        """A new folder for a study that is not to be published, called as nearly `name` as a path can be."""
+        stem = re.sub(r"[^\w.=-]+", "-", name)[:_LONGEST_TRIAL_NAME].strip(".-") or "trial"
+        taken = {child.casefold() for child in self.store.children(TRIALS)}
+        candidates = [stem, *(f"{stem}-{number}" for number in range(2, len(taken) + 2))]
+        return f"{TRIALS}/{next(name for name in candidates if name.casefold() not in taken)}"
 
     def begin(self, snapshot: str, key: str) -> Entry:
         """Take up the study that was left unfinished, if it is the same one. Else drop that, and start another."""
@@ -60,13 +76,15 @@ class Publications:
         if entries and entries[-1].state == "unfinished":
             if entries[-1].key == key:
                 return entries[-1]
-            self.store.remove(entries.pop().study)
+            outdated = entries.pop().study
+            self.store.remove(outdated)
+            self._announce(f"Deleted {outdated}: it was never finished, and KEGG or the settings have changed since.")
         entry = Entry(f"studies/{datetime.now(UTC):%Y-%m-%d-%H%M%S}-{snapshot}", snapshot, key)
         self._save([*entries, entry])
         return entry
 
-    def publish(self, finished: Entry, keep: int) -> list[Entry]:
-        """Move `latest` to a complete study, and drop the distances of all but the last `keep`. Returns those."""
+    def publish(self, finished: Entry, keep: int) -> None:
+        """Move `latest` to a complete study, and drop the distances of all but the last `keep`."""
         entries = [replace(entry, state="complete") if entry == finished else entry for entry in self._entries()]
         self._save(entries)
         if self.store.is_local:
@@ -77,8 +95,10 @@ class Publications:
         for entry in expired:
             for folder in BULKY:
                 self.store.remove(f"{entry.study}/{folder}")
+            self._announce(
+                f"Deleted {' and '.join(BULKY)} of {entry.study} (--keep {keep}). Its report and scores stay."
+            )
         self._save([replace(entry, state="without distances") if entry in expired else entry for entry in entries])
-        return expired
 
     def _link(self, study: str) -> None:
         with suppress(OSError):  # exFAT and SMB have no links. `latest.json` says the same.

@@ -22,7 +22,7 @@ spec:
           args:
             - sh
             - -c
-            - PREFECT_SERVER_DATABASE_PASSWORD=`cat /secrets/database/password` exec prefect server start --host 0.0.0.0 --port 4200
+            - PREFECT_SERVER_DATABASE_PASSWORD=`cat /secrets/database/password` exec uvicorn --factory flows.server.reports:prefect_with_reports --host 0.0.0.0 --port 4200 --no-access-log
           envFrom:
             - configMapRef: {name: prefect}
           env:

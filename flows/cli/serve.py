@@ -63,10 +63,12 @@ def serve(
 
     from flows.kegg_options import RefreshOptions
     from flows.options import StudyOptions
+    from flows.serve_options import Choices, Setup
     from flows.server.api import password_file, prefect_api, ui_url
     from storage import workspace
     from storage.publications import Publications
     from storage.store import Store
+    from tasks import links
 
     codes = split_names(organisms, "--organisms")
     refresh_options = RefreshOptions.from_command(kegg_url, rate=rate, organisms=codes, sample=sample)
@@ -81,19 +83,21 @@ def serve(
         out=store.url,
     )
     study_options.check()
+    choices = Choices.model_validate({"methods": study_options.chosen_methods() if methods else [], "seed": seed})
+    Setup(refresh=refresh_options, study=study_options, keep=keep).hand_to_runs()
+    os.environ[links.OUT_VARIABLE] = store.url
     with prefect_api(ui_port=port) as wait:
         from flows import serve as schedules
 
         schedule = schedules.checked_schedule(cron, timezone)
-        Publications(store).claim()
+        Publications(store, typer.echo).claim()
         wait()
-        lines = [
-            f"UI: {url} (log in with the line in {password_file()})"
-            if (url := ui_url())
-            else f"Prefect server: {os.environ['PREFECT_API_URL']}",
-            f"Studies: {store.url}",
-            f"Next tick: {schedules.next_tick(schedule)}",
-        ]
+        server = f"Prefect server: {os.environ['PREFECT_API_URL']}"
+        if url := ui_url():
+            server = f"UI: {url} (log in with the line in {password_file()})"
+
+        def announce(about_the_schedule: list[str]) -> None:
+            typer.echo("\n".join([server, f"Studies: {store.url}", *about_the_schedule]))
+
         typer.echo(TERMS, err=True)
-        parameters = {"refresh_options": refresh_options, "study_options": study_options, "keep": keep}
-        asyncio.run(schedules.serve(schedule, parameters, run_now, ready=lambda: typer.echo("\n".join(lines))))
+        asyncio.run(schedules.serve(schedule, choices, run_now, announce))

@@ -51,7 +51,7 @@ def prefect_api(*, ui_port: int | None = None) -> Iterator[Wait]:
 
     `ui_port` is for `serve`, of which a workspace has one: its private server also has the UI and the scheduler.
     """
-    limits.check_address_space()
+    limits.fit_address_space()
     with ExitStack() as stack:
         if ui_port is not None:
             _claim_workspace(stack)

@@ -1,5 +1,6 @@
 """The cores and memory that this job may use. Under SLURM or in a container, that is less than the machine has."""
 
+import ctypes
 import math
 import os
 import resource
@@ -12,9 +13,18 @@ from hypertaxa.errors import InputError
 
 CGROUPS = Path("/sys/fs/cgroup")
 OWN_CGROUPS = Path("/proc/self/cgroup")
-LEAST_ADDRESS_SPACE = 4e9
+LEAST_ADDRESS_SPACE = 2e9
+LIBRARY_ADDRESS_SPACE = 1e9  # What a worker reserves beyond the memory that it uses.
 
 _MEBIBYTE = 1 << 20
+_MALLOC_ARENAS = 2  # Each reserves 64 MiB, and by default every thread gets one.
+_M_ARENA_MAX = -8  # From glibc's malloc.h.
+_FRUGAL = {
+    "MALLOC_ARENA_MAX": str(_MALLOC_ARENAS),
+    "ARROW_DEFAULT_MEMORY_POOL": "system",  # Arrow's own reserves 1 GiB.
+    "OPENBLAS_NUM_THREADS": "1",
+    "OMP_NUM_THREADS": "1",
+}
 
 
 def cores() -> int:
@@ -34,14 +44,21 @@ def address_space() -> float:
     return math.inf if limit == resource.RLIM_INFINITY else limit
 
 
-def check_address_space() -> None:
-    """Libraries and threads reserve much more than they use. Denied that, some of them wait for ever."""
-    if address_space() < LEAST_ADDRESS_SPACE:
+def fit_address_space() -> None:
+    """Under `ulimit -v`, make this process and its children reserve little. Call it before NumPy is imported.
+
+    By default, libraries and threads reserve several times what they use. Denied that, some of them wait for ever.
+    """
+    limit = address_space()
+    if limit < LEAST_ADDRESS_SPACE:
         raise InputError(
-            f"`ulimit -v` allows each process {address_space() / 1e9:.1f} GB of address space, and the libraries "
-            f"reserve up to {LEAST_ADDRESS_SPACE / 1e9:.0f} GB, though they use less. "
+            f"`ulimit -v` allows each process {limit / 1e9:.1f} GB of address space, which is too little. "
             f"Raise it to {LEAST_ADDRESS_SPACE / 1000:.0f} or more, or run this as a batch job."
         )
+    if limit < math.inf:
+        os.environ.update(_FRUGAL)
+        if set_malloc_option := getattr(ctypes.CDLL(None), "mallopt", None):  # glibc has already read its variable.
+            set_malloc_option(_M_ARENA_MAX, _MALLOC_ARENAS)
 
 
 def _slurm_cores() -> int:

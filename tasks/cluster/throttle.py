@@ -38,7 +38,7 @@ class Permit:
 def pools(workers: Workers, *, on_one_machine: bool) -> list[Pool]:
     if on_one_machine and workers:
         room = _USABLE_SHARE * limits.memory() - PROCESS_BYTES * (len(workers) + 1)
-        largest = min(room, limits.address_space() - limits.LEAST_ADDRESS_SPACE / 2)
+        largest = min(room, limits.address_space() - limits.LIBRARY_ADDRESS_SPACE)
         return [Pool(tuple(sorted(workers)), len(workers), largest, _SHARE_OF_A_MACHINE * room)]
     rooms = {address: _USABLE_SHARE * (facts["memory_limit"] or math.inf) for address, facts in workers.items()}
     return [Pool((address,), workers[address]["nthreads"], room, room) for address, room in sorted(rooms.items())]

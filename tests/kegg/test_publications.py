@@ -12,7 +12,8 @@ KEPT, BULKY = ["manifest.json", "report.html", "scores.tsv"], ["distances", "wor
 
 @pytest.fixture(params=["folder", "object store"])
 def publications(request, tmp_path):
-    publications = Publications(Store(tmp_path / "out" if request.param == "folder" else f"memory://{tmp_path.name}"))
+    store = Store(tmp_path / "out" if request.param == "folder" else f"memory://{tmp_path.name}")
+    publications = Publications(store, print)
     publications.claim()
     return publications
 
@@ -34,7 +35,7 @@ def latest_report(publications):
     return report
 
 
-def test_old_studies_keep_their_reports_and_lose_their_distances_and_snapshots(publications):
+def test_old_studies_keep_their_reports_and_snapshots_and_lose_their_distances(publications, capsys):
     by_hand = archive.store_cohort(Cohort.from_sets({"mine": [["a"]]}))
     entries = []
     for organism in "xyz":
@@ -43,24 +44,34 @@ def test_old_studies_keep_their_reports_and_lose_their_distances_and_snapshots(p
     assert latest_report(publications) == b"z"
     contents = [publications.store.children(entry.study) for entry in entries]
     assert contents == [KEPT, sorted(KEPT + BULKY), sorted(KEPT + BULKY)]
-    assert catalogue.ids() == [by_hand, entries[1].snapshot, entries[2].snapshot]
-    assert catalogue.unused() == [by_hand]
-    assert (publications.latest("z").study, publications.latest("y")) == (entries[2].study, None)
+    assert catalogue.ids() == [by_hand, *(entry.snapshot for entry in entries)]
+    assert publications.latest().study == entries[2].study
+    (deletion,) = capsys.readouterr().out.splitlines()
+    assert deletion.startswith(f"Deleted distances and work of {entries[0].study}")
 
 
-def test_an_unfinished_study_is_never_latest_and_is_resumed_or_dropped(publications):
+def test_an_unfinished_study_is_never_latest_and_is_resumed_or_dropped(publications, capsys):
     first = begin(publications, "x")
     publications.publish(first, keep=1)
     failed = begin(publications, "y", finish=False)
-    assert (latest_report(publications), publications.latest("y")) == (b"x", None)
+    assert (latest_report(publications), publications.latest().key) == (b"x", "x")
     assert publications.begin(failed.snapshot, "y") == failed
     begin(publications, "z", finish=False)
     assert publications.store.children(failed.study) == []
     assert "distances" in publications.store.children(first.study)
-    assert failed.snapshot not in catalogue.ids()
+    assert failed.snapshot in catalogue.ids()
+    assert f"Deleted {failed.study}" in capsys.readouterr().out
+
+
+def test_a_trial_gets_a_folder_of_its_own_whatever_its_name(publications):
+    folders = []
+    for name in "Seed 3", "seed/3", "../..", "x" * 999:
+        folders.append(publications.trial_folder(name))
+        publications.store.write(f"{folders[-1]}/manifest.json", b"{}")
+    assert folders == ["trials/Seed-3", "trials/seed-3-2", "trials/trial", f"trials/{'x' * 60}"]
 
 
 def test_a_folder_with_other_files_is_refused(tmp_path):
     (tmp_path / "thesis.tex").touch()
     with pytest.raises(InputError, match=r"other files \(thesis"):
-        Publications(Store(tmp_path)).claim()
+        Publications(Store(tmp_path), print).claim()

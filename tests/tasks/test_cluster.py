@@ -11,6 +11,8 @@ from distributed import Client, LocalCluster, get_worker
 from storage.store import Store
 from tasks.cluster import connection, limits
 from tasks.cluster.jobs import Cluster
+from tests.kegg.processes import HYPERTAXA
+from tests.prefect_home import fresh_home
 
 GIB = 1 << 30
 
@@ -60,10 +62,16 @@ def test_workers_follow_the_limits_of_the_job(large_machine, monkeypatch, files,
     assert (limits.cores(), limits.memory() / GIB, connection.default_workers()) == (cores, gibibytes, workers)
 
 
-def test_too_little_address_space_is_refused_at_once(tmp_path):
-    command = f"ulimit -v 2000000; exec {sys.executable} -c 'from flows.cli import main; main()' demo --out {tmp_path}"
-    result = subprocess.run(["bash", "-c", command], capture_output=True, text=True, timeout=120)
-    assert result.stderr.startswith("Error: `ulimit -v` allows each process 2.0 GB")
+def test_a_study_runs_in_little_address_space_and_less_is_refused_at_once(tmp_path, tmp_path_factory):
+    def demo(kibibytes):
+        study = "demo --organisms 20 --methods boh-jaccard --resamples 0 --workers 1"
+        command = ["bash", "-c", f"ulimit -v {kibibytes}; exec {HYPERTAXA} {study}"]
+        environment = os.environ | {"HYPERTAXA_HOME": str(fresh_home(tmp_path_factory))}
+        return subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True, timeout=300)
+
+    assert demo(1_000_000).stderr.startswith("Error: `ulimit -v` allows each process 1.0 GB")
+    result = demo(2_000_000)
+    assert result.returncode == 0, result.stderr
 
 
 def admitted(client, folder, *, is_private):
