@@ -1,12 +1,13 @@
 """One `hypertaxa serve`, whose schedule really fires, from its start to its end. The tests run in order."""
 
+import asyncio
 import json
+import re
 import shutil
 import subprocess
 import threading
 import time
 from itertools import pairwise
-from types import SimpleNamespace
 
 import httpx
 import psutil
@@ -19,59 +20,113 @@ from flows.server.api import password_file, prefect_api
 from hypertaxa.errors import InputError
 from storage.snapshots import catalogue
 from tests.kegg.processes import HYPERTAXA, survivors
-from tests.kegg.standin import Kegg, serving
+from tests.kegg.standin import KOS, Kegg, serving
 from tests.prefect_home import fresh_home
 
 EVERY_THREE_SECONDS = "* * * * * */3"
 
 
+class Served:
+    """A running `serve`. Each of its runs waits at its first request to KEGG until the test lets it through."""
+
+    def __init__(self, process, kegg, folder, gate):
+        self.process = process
+        self.kegg = kegg
+        self.out = folder / "out"
+        self.ui = process.stdout.readline().split()[1]
+        self.login = password_file().read_text().strip()
+        self.api = httpx.Client(base_url=f"{self.ui}/api", auth=tuple(self.login.split(":")), timeout=60)
+        self.gate = gate
+
+    def wait_until(self, condition):
+        deadline = time.monotonic() + 400
+        while not condition():
+            assert self.process.poll() is None and time.monotonic() < deadline
+            time.sleep(0.3)
+
+    def reach_run(self, number):
+        self.wait_until(lambda: self.kegg.paths.count("info/kegg") == number)
+
+    def finish_run(self, number):
+        self.reach_run(number)
+        self.gate.release()
+        self.wait_until(lambda: self.started[number - 1]["end_time"])
+
+    @property
+    def runs(self):
+        begun = {"flow_runs": {"state": {"type": {"not_any_": ["SCHEDULED"]}}}, "sort": "EXPECTED_START_TIME_ASC"}
+        return self.api.post("/flow_runs/filter", json=begun).json()
+
+    @property
+    def started(self):
+        query = {"deployments": {"name": {"any_": ["kegg"]}}, "flow_runs": {"start_time": {"is_null_": False}}}
+        return self.api.post("/flow_runs/filter", json=query | {"sort": "START_TIME_ASC"}).json()
+
+    @property
+    def deployment(self):
+        return self.api.post("/deployments/filter").json()[0]
+
+    def start_run(self, name, **parameters):
+        path = f"/deployments/{self.deployment['id']}/create_flow_run"
+        return self.api.post(path, json={"name": name, "parameters": parameters})
+
+    def artifacts(self, run):
+        found = self.api.post("/artifacts/filter", json={"flow_runs": {"id": {"any_": [run["id"]]}}}).json()
+        return {artifact["key"]: artifact["data"] for artifact in found}
+
+    def errors(self, run):
+        query = {"logs": {"flow_run_id": {"any_": [run["id"]]}, "level": {"ge_": 40}}}
+        return [log["message"] for log in self.api.post("/logs/filter", json=query).json()]
+
+
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    """The first run's study fails, the second's succeeds, the third finds nothing new, and the fourth hangs."""
-    folder, over = tmp_path_factory.mktemp("user"), threading.Event()
+    """Run 1 publishes. Run 2 stores a changed KEGG and fails, and 3 publishes that. 4 finds nothing new. 5 is a trial."""
+    folder = tmp_path_factory.mktemp("user")
     (folder / "tasks.py").write_text("raise SystemExit('This is the tasks.py of a user.')")
-    obstacle = folder / "out" / "studies"
+    config = folder / "config.toml"
+    config.touch()
+    schedule = ["--cron", EVERY_THREE_SECONDS, "--timezone", "Asia/Tokyo", "--port", "0", "--out", "out"]
+    work = ["--rate", "0", "--methods", "boh-jaccard", "--workers", "1", "--config", config]
+    gate = threading.Semaphore(0)
 
-    def at_each_request(number, path):
-        run = kegg.paths.count("info/kegg")
-        if path == "info/kegg" and run == 1:
-            obstacle.touch()
-        elif path == "info/kegg" and run == 2:
-            obstacle.unlink()
-        elif run > 3:
-            over.wait()
+    def hold_each_run(number, path):
+        if path == "info/kegg":
+            gate.acquire()
 
     with pytest.MonkeyPatch.context() as patch, serving(Kegg()) as kegg:
-        kegg.fault = at_each_request
         patch.setenv("HYPERTAXA_HOME", str(fresh_home(tmp_path_factory)))
-        schedule = ["--cron", EVERY_THREE_SECONDS, "--timezone", "Asia/Tokyo", "--port", "0", "--out", "out"]
-        work = ["--kegg-url", kegg.url, "--rate", "0", "--methods", "boh-jaccard", "--workers", "1"]
-        process = subprocess.Popen(
-            [HYPERTAXA, "serve", *schedule, *work], cwd=folder, stdout=subprocess.PIPE, text=True
-        )
+        kegg.fault = hold_each_run
+        command = [HYPERTAXA, "serve", *schedule, *work, "--kegg-url", kegg.url]
+        process = subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True)
         try:
-            ui = process.stdout.readline().split()[1]
+            served = Served(process, kegg, folder, gate)
+            served.finish_run(1)
+            served.reach_run(2)
+            kegg.kos["aaaa"] = kegg.kos["bbaa"] | set(KOS[:2])
+            config.unlink()
+            gate.release()
+            served.wait_until(lambda: served.started[1]["end_time"])
+            config.touch()
+            served.finish_run(3)
+            served.reach_run(4)
+            served.api.post(f"/deployments/{served.deployment['id']}/pause_deployment").raise_for_status()
+            served.finish_run(4)
+            served.start_run("Other seed", seed=3, resamples=0).raise_for_status()
+            served.finish_run(5)
             with serving(Kegg()) as other:
                 subprocess.run([HYPERTAXA, "refresh", "--map-only", "--rate=0", "--kegg-url", other.url], check=True)
-            deadline = time.monotonic() + 400
-            while kegg.paths.count("info/kegg") < 4:
-                assert process.poll() is None and time.monotonic() < deadline
-                time.sleep(0.2)
-            login = password_file().read_text().strip()
-            with httpx.Client(base_url=f"{ui}/api", auth=tuple(login.split(":")), timeout=60) as api:
-                runs = api.post("/flow_runs/filter", json={"sort": "EXPECTED_START_TIME_ASC"}).json()
-                started = [run for run in runs if run["run_count"] and run["deployment_id"]]
-                yield SimpleNamespace(**locals(), out=folder / "out")
+            yield served
         finally:
-            over.set()
             process.kill()
             process.communicate()
+            gate.release(10)
 
 
 def test_a_failed_study_is_run_again_and_an_unchanged_kegg_is_not_studied(served):
-    assert [run["state_name"] for run in served.started] == ["Failed", "Completed", "Unchanged", "Running"]
-    assert all(run["auto_scheduled"] for run in served.started)
-    (study,) = (served.out / "studies").iterdir()
+    assert [run["state_name"] for run in served.started] == ["Completed", "Failed", "Completed", "Unchanged", "Trial"]
+    assert all(run["auto_scheduled"] for run in served.started[:4])
+    _, study = sorted((served.out / "studies").iterdir())
     latest = json.loads((served.out / "latest.json").read_text())
     assert served.out / latest["study"] == study == (served.out / "latest").resolve()
     assert latest["snapshot"] == catalogue.resolve("kegg")
@@ -79,9 +134,38 @@ def test_a_failed_study_is_run_again_and_an_unchanged_kegg_is_not_studied(served
     assert (served.out / latest["report"]).is_file()
 
 
+def test_a_failure_is_logged_once(served):
+    (error,) = served.errors(served.started[1])
+    assert error.endswith("config.toml: No such file or directory")
+
+
+def test_a_study_is_compared_with_the_last_published_one_though_another_run_saw_the_change(served):
+    assert "what-changed" not in served.artifacts(served.started[0])
+    artifacts = served.artifacts(served.started[2])
+    assert "1 organism(s) moved to another cluster" in artifacts["what-changed"]
+    for table in "changed-organisms", "moved-organisms":
+        assert {row["organism"] for row in json.loads(artifacts[table])} == {"aaaa"}
+    assert any(row["difference"] < 0 for row in json.loads(artifacts["changed-scores"]))
+    assert "1 organism(s) moved to another cluster" in (served.out / "latest" / "report.html").read_text()
+
+
+def test_a_trial_is_kept_apart_under_its_name(served):
+    assert served.started[4]["name"] == "Other seed"
+    assert json.loads((served.out / "trials" / "Other-seed" / "manifest.json").read_text())["seed"] == 3
+    assert json.loads((served.out / "latest" / "manifest.json").read_text())["seed"] == 0
+    assert all((study / "distances").is_dir() for study in (served.out / "studies").iterdir())
+
+
+def test_the_form_has_few_fields_all_explained_and_a_wrong_value_starts_no_run(served):
+    fields = served.deployment["parameter_openapi_schema"]["properties"]
+    assert set(fields) == {"methods", "seed", "resamples", "allow_shrink"}
+    assert all(field["description"] for field in fields.values())
+    for wrong in {"seed": -1}, {"methods": ["eddit"]}, {"resamples": -1}:
+        assert served.start_run("Wrong", **wrong).is_client_error
+
+
 def test_the_schedule_has_its_time_zone_and_runs_never_overlap(served):
-    (deployment,) = served.api.post("/deployments/filter").json()
-    assert deployment["schedules"][0]["schedule"]["timezone"] == "Asia/Tokyo"
+    assert served.deployment["schedules"][0]["schedule"]["timezone"] == "Asia/Tokyo"
     assert any(run["state_type"] == "CANCELLED" for run in served.runs)
     assert all(one["end_time"] <= following["start_time"] for one, following in pairwise(served.started))
 
@@ -94,37 +178,88 @@ def test_a_run_started_by_hand_shows_in_the_same_ui_and_a_second_serve_is_refuse
     assert CliRunner().invoke(app, ["serve", "--check"]).exit_code == 0
 
 
-def test_the_ui_asks_for_the_password_and_shows_the_run(served):
+def test_the_ui_asks_for_the_password_and_links_a_report_that_cannot_call_the_api(served):
     if not (chromium := shutil.which("chromium")):
         pytest.skip("chromium is not on PATH")
-    run, requested = served.started[1], []
+    run = served.started[2]
+    link = re.search(r"\(<(.*)>\)", served.artifacts(run)["report"])[1]
+    assert httpx.get(served.ui + link).status_code == 401
+    assert httpx.get(served.ui + link, auth=("admin", "wrong")).status_code == 401
+    requested = []
     with sync_playwright() as playwright:
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        page = playwright.chromium.launch(executable_path=chromium, args=[only_loopback]).new_page()
+        browser = playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
+        user, password = served.login.split(":")
+        page = browser.new_page(http_credentials={"username": user, "password": password})
         page.on("request", lambda request: requested.append(request.url))
         page.goto(f"{served.ui}/runs/flow-run/{run['id']}")
         page.locator("input[type=password]").fill(served.login)
         page.keyboard.press("Enter")
         shown = {
             "Logs": ["Refresh and study, ", "KEGG lists 24 organisms"],
-            "Artifacts": ["snapshot-diff", "kegg-requests", "leaderboard", "Where the report is"],
+            "Artifacts": ["what-changed", "kegg-requests", "leaderboard", "This run's report"],
         }
         for tab, texts in shown.items():
             page.get_by_role("tab", name=tab).click()
             for text in texts:
                 expect(page.get_by_text(text).first).to_be_attached(timeout=30_000)
+        page.get_by_text("This run's report").click()
+        href = page.get_by_role("link", name="Open the report").get_attribute("href")
+        complaints = []
+        page.on("pageerror", lambda error: complaints.append(error.message))
+        page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
+        page.goto(served.ui + href)
+        expect(page.get_by_text("What changed").first).to_be_visible()
+        assert not complaints
+        assert page.evaluate("fetch('/api/health').then(() => 'sent', () => 'refused')") == "refused"
+        assert page.evaluate("origin") == "null"  # So it cannot read the password that the UI has stored.
     assert all(url.startswith(served.ui) for url in requested if url.startswith("http"))
     tasks = served.api.post("/task_runs/filter", json={"flow_runs": {"id": {"any_": [run["id"]]}}}).json()
     assert {"Read KO assignments", "Distances of boh-jaccard"} <= {task["name"] for task in tasks}
 
 
 def test_stopping_during_a_run_leaves_no_process(served):
+    served.start_run("Stopped").raise_for_status()
+    served.reach_run(6)
     children = psutil.Process(served.process.pid).children(recursive=True)
     assert len(children) >= 2
     served.process.terminate()
     assert served.process.wait(60) == 0
     assert not survivors(children)
     assert CliRunner().invoke(app, ["serve", "--check"]).exit_code == 1
+
+
+def test_a_restart_keeps_a_pause_and_saved_parameters_and_says_so(prefect_server):
+    from prefect import get_client
+    from prefect.client.schemas.actions import DeploymentUpdate
+    from prefect.runner import Runner
+
+    from flows.serve import checked_schedule, deploy
+    from flows.serve_options import Choices
+
+    schedule = checked_schedule("0 3 * * 1", "UTC")
+
+    async def start_three_times():
+        async with get_client() as client:
+
+            async def start(**choices):
+                deployment, lines = await deploy(client, Runner(), schedule, Choices(**choices))
+                return await client.read_deployment(deployment), " ".join(lines)
+
+            deployment, said = await start()
+            assert said.startswith("Next tick: Monday")
+            await client.pause_deployment(deployment.id)
+            await client.update_deployment(deployment.id, DeploymentUpdate(parameters={"seed": 3}))
+            deployment, said = await start()
+            assert deployment.parameters["seed"] == 3
+            assert "seed is 3, as saved in the UI" in said and "The schedule is paused" in said
+            await client.resume_deployment(deployment.id)
+            await client.update_deployment_schedule(deployment.id, deployment.schedules[0].id, active=False)
+            deployment, said = await start(seed=5)
+            assert deployment.parameters["seed"] == 5
+            assert "seed is 5, from the command line" in said and "The schedule is paused" in said
+
+    asyncio.run(start_three_times())
 
 
 @pytest.mark.parametrize(
