@@ -10,7 +10,7 @@ from prefect.states import Completed, Failed
 
 from flows.logs import quieten_service
 from flows.options import StudyOptions
-from flows.refresh import refresh
+from flows.refresh import refresh_steps
 from flows.serve_options import Choices, MethodName, Resamples, Seed, Setup
 from flows.server.process import follow_parent
 from flows.study import study
@@ -70,7 +70,7 @@ def _refresh_then_study(choices: Choices, allow_shrink: bool) -> State:
     lease = Lease(publications.store, logger.info)
     try:
         # Not subflows: this way their tasks, log and artifacts all show on the one run.
-        refreshed = refresh.fn(setup.refresh.model_copy(update={"allow_shrink": allow_shrink}))
+        refreshed = refresh_steps(setup.refresh.model_copy(update={"allow_shrink": allow_shrink}))
         logger.info("\n".join(refreshed.summary))
         if is_trial:
             trial = publications.trial_folder(_this_run().name)

@@ -6,7 +6,7 @@ from typing import Annotated, Self
 
 from pydantic import BaseModel, Field, field_validator
 
-from flows.kegg_options import RefreshOptions
+from flows.kegg_options import CohortRefreshOptions
 from flows.options import StudyOptions
 from hypertaxa.methods import METHODS
 
@@ -20,7 +20,7 @@ Resamples = Annotated[int | None, Field(ge=0, le=1000)]
 class Setup(BaseModel):
     """From the command line. Runs get it through the environment, so no form changes where they read or write."""
 
-    refresh: RefreshOptions
+    refresh: CohortRefreshOptions
     study: StudyOptions
     keep: int
 

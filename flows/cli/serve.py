@@ -61,7 +61,7 @@ def serve(
     """
     import asyncio
 
-    from flows.kegg_options import RefreshOptions
+    from flows.kegg_options import CohortRefreshOptions
     from flows.options import StudyOptions
     from flows.serve_options import Choices, Setup
     from flows.server.api import password_file, prefect_api, ui_url
@@ -71,7 +71,7 @@ def serve(
     from tasks import links
 
     codes = split_names(organisms, "--organisms")
-    refresh_options = RefreshOptions.from_command(kegg_url, rate=rate, organisms=codes, sample=sample)
+    refresh_options = CohortRefreshOptions.from_command(kegg_url, rate=rate, organisms=codes, sample=sample)
     store = Store(out or workspace.home() / "published")
     study_options = StudyOptions(
         methods=methods or [],

@@ -67,8 +67,13 @@ class Served:
         return self.api.post("/deployments/filter").json()[0]
 
     def start_run(self, name, **parameters):
-        path = f"/deployments/{self.deployment['id']}/create_flow_run"
-        return self.api.post(path, json={"name": name, "parameters": parameters})
+        return self.act("create_flow_run", name=name, parameters=parameters)
+
+    def act(self, action, **body):
+        """SQLite may be busy. Prefect's own client tries again too."""
+        while (reply := self.api.post(f"/deployments/{self.deployment['id']}/{action}", json=body)).status_code == 503:
+            time.sleep(0.3)
+        return reply
 
     def artifacts(self, run):
         found = self.api.post("/artifacts/filter", json={"flow_runs": {"id": {"any_": [run["id"]]}}}).json()
@@ -81,7 +86,7 @@ class Served:
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    """Run 1 publishes. Run 2 stores a changed KEGG and fails, and 3 publishes that. 4 finds nothing new. 5 is a trial."""
+    """Run 1 publishes. 2 stores a changed KEGG and fails, 3 publishes that, 4 finds nothing new, and 5 is a trial."""
     folder = tmp_path_factory.mktemp("user")
     (folder / "tasks.py").write_text("raise SystemExit('This is the tasks.py of a user.')")
     config = folder / "config.toml"
@@ -110,7 +115,7 @@ def served(tmp_path_factory):
             config.touch()
             served.finish_run(3)
             served.reach_run(4)
-            served.api.post(f"/deployments/{served.deployment['id']}/pause_deployment").raise_for_status()
+            served.act("pause_deployment").raise_for_status()
             served.finish_run(4)
             served.start_run("Other seed", seed=3, resamples=0).raise_for_status()
             served.finish_run(5)
