@@ -1,46 +1,69 @@
-"""The hyperedges that set a cluster apart."""
+"""What sets a cluster apart: its hyperedges, or its KOs in a cohort that has none."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from hypertaxa.analysis.analysis import Analysis, Tables
 from hypertaxa.cohort import Cohort
 
-MORE_COMMON, RARER = 10, 5
+MORE_COMMON = 10
+RARER = 5
 MIN_DIFFERENCE = 0.1
+_TYPES = {"cluster": np.int64, "hyperedge": np.intp, "inside": float, "outside": float, "is_first": bool}
 
 
-def markers(cohort: Cohort, clusters: pd.DataFrame) -> pd.DataFrame:
-    """For each cluster, the hyperedges whose prevalence differs most from that in the level's other clusters.
+def find_markers(cohort: Cohort, evaluation: Tables) -> Tables:
+    """For each cluster, the features whose prevalence differs from that in the level's other clusters.
 
-    Those that are more common inside come first, and then those that are rarer; the largest difference leads each.
+    `all_markers` has every one that differs by `MIN_DIFFERENCE`: those that are more common inside, and then those
+    that are rarer, each with the largest difference first. `markers` has the first `MORE_COMMON` and `RARER` of these.
     """
-    found = []
-    for level, assigned in clusters.groupby("level", sort=False):
-        rows = cohort.taxonomy.index.get_indexer(assigned.organism)
-        holders = _holders(cohort, rows)
-        for cluster, members in assigned.groupby("cluster").indices.items():
-            within = _holders(cohort, rows[members])
-            if len(members) < len(rows):
-                inside, outside = within / len(members), (holders - within) / (len(rows) - len(members))
-                for edge in (*_largest(inside - outside, MORE_COMMON), *_largest(outside - inside, RARER)):
-                    found.append((level, cluster, cohort.labels[edge], inside[edge], outside[edge]))
-    table = pd.DataFrame(found, columns=["level", "cluster", "hyperedge", "inside", "outside"])
-    return table.astype({"cluster": np.int64, "inside": float, "outside": float})
+    membership = cohort.membership if cohort.has_hyperedges else cohort.ko_membership
+    parts = {}
+    for level, assigned in evaluation["clusters"].groupby("level", sort=False):
+        rows = cohort.taxonomy.index.get_indexer(assigned["organism"])
+        parts[level] = _markers_of_level(membership, rows, assigned["cluster"].to_numpy())
+    table = pd.concat(parts.values(), ignore_index=True)
+    # As categories, since there may be a million rows.
+    levels = np.repeat(np.arange(len(parts)), [len(part) for part in parts.values()])
+    table.insert(0, "level", pd.Categorical.from_codes(levels, list(parts)))
+    table["hyperedge"] = pd.Categorical.from_codes(table["hyperedge"], feature_names(cohort))
+    is_first = table.pop("is_first")
+    first = table[is_first].astype({"level": object, "hyperedge": object}).reset_index(drop=True)
+    return {"markers": first, "all_markers": table}
 
 
-def _holders(cohort: Cohort, rows: NDArray[np.intp]) -> NDArray[np.intp]:
-    return np.bincount(cohort.membership[rows].indices, minlength=len(cohort.hyperedges))
+def feature_names(cohort: Cohort) -> tuple[str, ...]:
+    """What the column `hyperedge` can hold."""
+    return cohort.labels if cohort.has_hyperedges else cohort.kos
 
 
-def _largest(differences: NDArray[np.float64], count: int) -> NDArray[np.intp]:
+def _markers_of_level(membership: csr_array, rows: NDArray[np.intp], clusters: NDArray[np.int64]) -> pd.DataFrame:
+    sizes = np.bincount(clusters - 1)
+    in_cluster = csr_array((np.ones(len(rows), np.int32), (clusters - 1, rows)), (len(sizes), membership.shape[0]))
+    holders = in_cluster @ membership
+    everywhere = holders.sum(axis=0)
+    columns: dict[str, list[NDArray[np.generic]]] = {name: [np.empty(0, kind)] for name, kind in _TYPES.items()}
+    for index, size in enumerate(sizes if len(sizes) > 1 else ()):
+        start, stop = holders.indptr[index : index + 2]
+        within = np.bincount(holders.indices[start:stop], holders.data[start:stop], len(everywhere))
+        inside = within / size
+        outside = (everywhere - within) / (len(rows) - size)
+        for differences, n_first in (inside - outside, MORE_COMMON), (outside - inside, RARER):
+            features = _largest(differences)
+            columns["cluster"].append(np.full(len(features), index + 1))
+            columns["hyperedge"].append(features)
+            columns["inside"].append(inside[features])
+            columns["outside"].append(outside[features])
+            columns["is_first"].append(np.arange(len(features)) < n_first)
+    return pd.DataFrame({name: np.concatenate(pieces) for name, pieces in columns.items()})
+
+
+def _largest(differences: NDArray[np.float64]) -> NDArray[np.intp]:
     candidates = np.flatnonzero(differences >= MIN_DIFFERENCE)
-    return candidates[np.argsort(-differences[candidates], kind="stable")[:count]]
+    return candidates[np.argsort(-differences[candidates], kind="stable")]
 
 
-def _of_clusters(cohort: Cohort, evaluation: Tables) -> Tables:
-    return {"markers": markers(cohort, evaluation["clusters"])}
-
-
-ANALYSIS = Analysis("markers", "featured", ("cohort", "evaluation"), _of_clusters)
+ANALYSIS = Analysis("markers", "featured", ("cohort", "evaluation"), find_markers, version=2)

@@ -23,6 +23,7 @@ _HATCHES = {
     1: '<path d="M-1 1l2-2M0 4l4-4M3 5l2-2" stroke="white" stroke-width=".6"/>',
     2: '<circle cx="2" cy="2" r=".7" fill="white"/>',
 }
+_DOTS = (("round", "h.01", 1.0), ("square", "l.01 .01", 0.85), ("square", "h.01", 0.85))
 
 Attribute = str | float
 
@@ -77,6 +78,12 @@ class Canvas:
         )
         template = "M{:.1f} {:.1f}" + outlines[variant]
         self.path("".join(map(template.format, np.ravel(x).tolist(), np.ravel(y).tolist())), **attributes)
+
+    def dots(self, x: ArrayLike, y: ArrayLike, size: float, variant: int, colour: str) -> None:
+        """Filled `shapes` in a quarter of the bytes: each is the cap of a line of almost no length."""
+        cap, stroke, scale = _DOTS[variant]
+        outline = "".join(map(("M{:.1f} {:.1f}" + stroke).format, np.ravel(x).tolist(), np.ravel(y).tolist()))
+        self.path(outline, fill="none", stroke=colour, stroke_width=f"{scale * size:.2f}", stroke_linecap=cap)
 
     def image(self, x: float, y: float, width: float, height: float, pixels: NDArray[np.uint8]) -> None:
         """Rows × columns × RGB, stretched over a rectangle with sharp edges."""

@@ -1,12 +1,14 @@
-"""A chart as plain data. The page draws it with Plotly, and `figures` with Matplotlib."""
+"""A chart as plain data. The page draws it with Plotly, and `svg.py` writes it as a file."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from numpy.typing import NDArray
 
 from hypertaxa.report.colours import Style
+
+SHARE_LIMITS = (-0.02, 1.02)  # Of an axis from 0 to 1, with room for a line along either end.
 
 
 @dataclass(frozen=True)
@@ -23,7 +25,10 @@ class Line:
 
 @dataclass(frozen=True)
 class Points:
-    """With `organisms`, `x` and `y` hold the whole cohort, and the organisms at those positions are drawn."""
+    """With `organisms`, `x` and `y` hold the whole cohort, and the organisms at those positions are drawn.
+
+    They then show their names on hover, and their neighbours on a click.
+    """
 
     x: NDArray[Any]
     y: NDArray[Any]
@@ -77,23 +82,37 @@ class Axis:
 
 
 @dataclass(frozen=True)
+class Label:
+    """Text with a line to the point (x, y). Its centre lies `right` and `up` pixels from there, at any zoom."""
+
+    x: float
+    y: float
+    text: str
+    right: float
+    up: float
+
+
+@dataclass(frozen=True)
 class Chart:
-    """`name` is the stem of its file. It shows while its `method` and `level`, if it has them, are the chosen ones."""
+    """`name` is the stem of its file. It shows while the reader's choices are those of `when`.
+
+    The title must do without the page around it, since it goes with the saved picture.
+    """
 
     name: str
     title: str
     marks: Sequence[Mark]
     x: Axis
     y: Axis
-    method: str | None = None
-    level: str | None = None
+    when: Mapping[str, str] = field(default_factory=dict)
     height: int = 300  # Of the plotting area, in pixels.
     square: bool = False
     rule: tuple[float, str] | None = None  # A labelled vertical line.
-    labels: Sequence[tuple[float, float, str]] = ()  # Text, centred on a position.
-    saved: bool = True
+    labels: Sequence[Label] = ()
+    pinned: bool = False  # Whether it names the chosen organism. Its first mark must then hold every organism.
+    saved: bool = True  # Whether it is also a file in figures/.
 
 
-def shortened(label: str, limit: int = 44) -> str:
-    """Cut the middle, since names often differ only at the end."""
-    return label if len(label) <= limit else f"{label[: limit - 15]}…{label[-14:]}"
+def row_axis(labels: Sequence[str], *, opposite: bool = False) -> Axis:
+    """An axis with a labelled row at 0, 1, 2 and so on, from the top."""
+    return Axis(limits=(len(labels) - 0.4, -0.6), ticks=list(enumerate(labels)), opposite=opposite)

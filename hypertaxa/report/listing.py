@@ -6,6 +6,8 @@ from typing import Literal
 
 import pandas as pd
 
+from hypertaxa.report.wording import capitalised
+
 # `organism` holds ids, and shows names. `ids` links the KEGG ids in its text. `class` adds the class's colour.
 TextKind = Literal["text", "method", "organism", "class", "ids"]
 # `number` has three significant digits. `score` and `share` run from 0 to 1, and have a bar. `p` is a p or q value.
@@ -39,11 +41,7 @@ class Listing:
 
 def plain_columns(rows: pd.DataFrame) -> list[Column]:
     """A column for each of a table's, labelled by its name and shown as its type suggests."""
-    return [Column(key, key.replace("_", " ").capitalize(), _kind(key, values)) for key, values in _named(rows)]
-
-
-def _named(rows: pd.DataFrame) -> list[tuple[str, pd.Series]]:
-    return [(str(key), values) for key, values in rows.items()]
+    return [Column(key, capitalised(key.replace("_", " ")), _kind(key, rows[key])) for key in rows.columns]
 
 
 def _kind(key: str, values: pd.Series) -> TextKind | NumberKind:

@@ -1,123 +1,162 @@
 """report.html: one file that works offline.
 
-Users' text reaches the page in two ways: through the template, which escapes it, and in compressed JSON, which the
-script only ever sets as text.
+Users' text reaches the page in two ways: through the templates, which escape it, and in compressed JSON, which the
+scripts only ever set as text.
 """
 
-import base64
-import gzip
-import json
+import re
 from collections.abc import Mapping
-from importlib.resources import files
+from functools import cache
+from importlib.metadata import distribution
+from pathlib import Path
 from typing import Any
 
-import numpy as np
-import pandas as pd
+from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
+from markupsafe import Markup, escape
 
-from hypertaxa.analysis import heat_map, markers, neighbours, pairs, ranking
 from hypertaxa.evaluation.levels import ALL
-from hypertaxa.report import figures, prose
-from hypertaxa.report.chart import Axis, Bars, Chart, Image, Line, Points
-from hypertaxa.report.colours import NO_CLASS, SMALLER_CLASSES, taxon_styles
-from hypertaxa.report.listings import Column, Listing, listings
-from hypertaxa.report.tables import classes
+from hypertaxa.report.colouring import colouring
+from hypertaxa.report.colours import NO_CLASS, SMALLER_CLASSES
+from hypertaxa.report.organisms import clusters_at, marked_rows, unit_of
+from hypertaxa.report.outline import Outline, Shown
+from hypertaxa.report.packing import compressed, packed
+from hypertaxa.report.section import Finding
+from hypertaxa.report.standings import offered_methods
+from hypertaxa.report.wording import counted, joined, with_deviation, without_folders
 from hypertaxa.study.study import BASELINE, Study
 
+_TEMPLATES = Path(__file__).parent / "templates"
+# They share one scope, in this order. The sections' scripts follow, and then start.js.
+_SCRIPTS = ("elements", "data", "choices", "navigation", "organisms", "search", "saving", "tables", "charts", "plots")
+# The methods paragraph tells the work in the order in which it was done.
+_PARTS_IN_METHODS = ("cohort", "methods", "clusters", "organisms", "opening", "answers", "closing")
 
-def report_page(study: Study) -> dict[str, bytes]:
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-    from plotly.offline import get_plotlyjs
 
-    charts = figures.method_figures(study) | figures.organism_figures(study)
-    methods = [method for method in ranking.merits(study).index if method in study.featured]
-    assets = files(__package__) / "templates"
-    environment = Environment(
-        loader=PackageLoader(__package__), autoescape=True, undefined=StrictUndefined, trim_blocks=True
+def render_page(study: Study, outline: Outline) -> bytes:
+    variables = {
+        "study": study,
+        "cohort": study.cohort,
+        "unit": unit_of(study.cohort),
+        "contents": {shown.section.id: shown.content for shown in outline.shown},
+        "findings": _findings(outline),
+        "methods_paragraph": _methods_paragraph(outline),
+        "left_out": outline.left_out,
+    }
+    described, arrays = packed(_data(study, outline))
+    plotly_notice, plotly = _plotly()
+    html = _template((_TEMPLATES / "report.html").read_text("utf-8")).render(
+        variables,
+        sections=[(shown.section, _body(shown, variables)) for shown in outline.shown],
+        levels=colouring(study).levels,
+        methods=offered_methods(study),
+        style=_style(outline),
+        script=_script(outline),
+        plotly_notice=plotly_notice,
+        plotly=plotly,
+        described=described,
+        arrays=arrays,
     )
-    environment.filters |= {"count": "{:,.0f}".format, "settings": _settings}
-    html = environment.get_template("report.html").render(
-        study=study,
-        cohort=study.cohort,
-        median_hyperedges=np.median(study.cohort.hyperedge_counts),
-        methods=methods,
-        charts=charts,
-        prose=prose,
-        ranking=ranking,
-        neighbours=neighbours,
-        heat_map=heat_map,
-        pairs=pairs,
-        markers=markers,
-        runs=prose.resample_count(study),
-        style=(assets / "report.css").read_text("utf-8"),
-        script="".join((assets / f"{name}.js").read_text("utf-8") for name in ("charts", "tables", "report")),
-        plotly=get_plotlyjs(),
-        data=_packed(_content(study, charts, methods[0])),
-    )
-    return {"report.html": html.encode()}
+    return html.encode()
 
 
-def _settings(value: Any) -> str:
-    if isinstance(value, Mapping):
-        value = ", ".join(f"{key} {setting}" for key, setting in value.items())
-    return str(value) or "–"
+def _findings(outline: Outline) -> list[tuple[Finding, Shown]]:
+    return [(finding, shown) for shown in outline.shown for finding in shown.content.findings]
 
 
-def _content(study: Study, charts: dict[str, list[Chart]], opening_method: str) -> dict[str, Any]:
-    cohort, styles = study.cohort, taxon_styles(classes(study.cohort), study.levels)
-    summary = dict(study.summaries)
-    summary[BASELINE] = "The difference in the number of hyperedges"
+def _methods_paragraph(outline: Outline) -> str:
+    in_order = sorted(outline.shown, key=lambda shown: _PARTS_IN_METHODS.index(shown.section.part))
+    return " ".join(sentence for shown in in_order for sentence in shown.content.methods)
+
+
+def _body(shown: Shown, variables: Mapping[str, Any]) -> Markup:
+    content = shown.content
+    how = Markup('<p class="how">{}</p>\n').format(_with_code(content.how)) if content.how else Markup()
+    if source := shown.companion(".html"):
+        return how + Markup(_template(source).render({**variables, **content.variables}))
+    charts = [Markup('<div data-charts="{}"></div>').format(name) for name in content.charts]
+    listings = [Markup('<div data-listing="{}"></div>').format(name) for name in content.listings]
+    return Markup("\n").join([how, *charts, *listings])
+
+
+@cache
+def _template(source: str) -> Template:
+    return _environment().from_string(source)
+
+
+@cache
+def _environment() -> Environment:
+    loader = FileSystemLoader(_TEMPLATES)
+    environment = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.filters |= {
+        "count": "{:,.0f}".format,
+        "counted": counted,
+        "joined": joined,
+        "with_code": _with_code,
+        "with_deviation": with_deviation,
+        "without_folders": without_folders,
+    }
+    environment.globals["chosen"] = Markup('<b data-chosen="{}"></b>').format
+    return environment
+
+
+def _with_code(text: str) -> Markup:
+    """Escaped, with what stands between backticks as code."""
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+
+
+def _style(outline: Outline) -> str:
+    shared = (_TEMPLATES / "report.css").read_text("utf-8")
+    return "".join([shared, *(shown.companion(".css") for shown in outline.shown)])
+
+
+def _script(outline: Outline) -> str:
+    shared = [(_TEMPLATES / f"{name}.js").read_text("utf-8") for name in _SCRIPTS]
+    own = [f"{{\n{script}}}" for shown in outline.shown if (script := shown.companion(".js"))]
+    return "\n".join([*shared, *own, (_TEMPLATES / "start.js").read_text("utf-8")])
+
+
+@cache
+def _plotly() -> tuple[str, str]:
+    """The copyright notice of Plotly's script, and the script, compressed. Its Python package is never imported."""
+    script = Path(str(distribution("plotly").locate_file("plotly/package_data/plotly.min.js"))).read_bytes()
+    notice, _ = script.split(b"*/", 1)
+    return notice.decode().strip("/*\n "), compressed(script)
+
+
+def _data(study: Study, outline: Outline) -> dict[str, Any]:
+    """Users' text is never a key, since keys such as `__proto__` mean something to JavaScript."""
+    cohort = study.cohort
+    unit = unit_of(cohort)
+    contents = [shown.content for shown in outline.shown]
+    summaries = {**study.summaries, BASELINE: f"The difference in the number of {unit.plural}"}
     return {
-        "opening": {"method": opening_method, "level": study.opening_level},
+        "opening": {"method": offered_methods(study)[0], "level": colouring(study).opening_level},
+        "simulated": cohort.origin.simulated,
         "organisms": cohort.organisms,
         "names": [cohort.names.get(organism) or "" for organism in cohort.organisms],
-        "hyperedges": cohort.hyperedge_counts,
-        "marked": cohort.taxonomy.index.intersection(list(cohort.origin.marked)).tolist(),
-        "levels": [
-            {
-                "name": level,
-                "clustered": study.clustered_level(level),
-                "classes": [] if level == ALL else cohort.taxonomy[level].tolist(),
-                "styles": list(styles.get(level, {}).items()),
-            }
-            for level in (*study.levels, ALL)
-        ],
+        "unit": {"noun": unit.noun, "heading": unit.heading, "counts": unit.counts},
+        "marked": marked_rows(cohort),
+        "levels": [_level(study, level) for level in colouring(study).levels],
         "plainStyles": {"smaller": SMALLER_CLASSES, "missing": NO_CLASS},
-        "summaries": list(summary.items()),
-        "featured": [(method, _per_organism(study, method)) for method in study.featured],
-        "charts": charts,
-        "listings": listings(study),
+        "baseline": BASELINE,
+        "summaries": list(summaries.items()),
+        "clusters": [(method, _clusters(study, method)) for method in study.featured],
+        "charts": {name: charts for content in contents for name, charts in content.charts.items()},
+        "listings": {name: listing for content in contents for name, listing in content.listings.items()},
+        "sections": {shown.section.id: shown.content.data for shown in outline.shown},
     }
 
 
-def _per_organism(study: Study, method: str) -> dict[str, Any]:
-    results, position = study.results[method], study.cohort.taxonomy.index.get_indexer
-    content: dict[str, Any] = {
-        name: {"neighbours": position(results[name].neighbour), "distances": results[name].distance.to_numpy()}
-        for name in ("neighbours", "references")
+def _level(study: Study, level: str) -> dict[str, Any]:
+    colours = colouring(study)
+    return {
+        "name": level,
+        "clustered": study.clustered_level(level),
+        "isRank": level in study.levels,
+        "classes": colours.classes.get(level),
+        "styles": list(colours.styles.get(level, {}).items()),
     }
-    content["references"]["organisms"] = position(results["references"].organism.unique())
-    content["clusters"] = [
-        (level, rows.set_index("organism").cluster.reindex(study.cohort.organisms).to_numpy(float))
-        for level, rows in results["clusters"].groupby("level")
-    ]
-    return content
 
 
-def _packed(content: dict[str, Any]) -> str:
-    """Compressed JSON in base64. Arrays go as float32, each once, however many charts share it."""
-    arrays: dict[bytes, int] = {}
-
-    def encode(value: Any) -> Any:
-        if isinstance(value, np.ndarray):
-            return {"$array": arrays.setdefault(value.astype("<f4").tobytes(), len(arrays))}
-        if isinstance(value, np.generic):
-            return value.item()
-        if isinstance(value, pd.DataFrame):
-            return {key: column.astype(object).where(column.notna(), None).tolist() for key, column in value.items()}
-        if isinstance(value, Chart | Axis | Line | Points | Bars | Image | Listing | Column):
-            return {"type": type(value).__name__, **vars(value)}
-        raise TypeError(f"The page cannot hold a {type(value).__name__}.")
-
-    described = json.dumps(content, default=encode, allow_nan=False, separators=(",", ":"))
-    pool = json.dumps([base64.b64encode(array).decode() for array in arrays])
-    return base64.b64encode(gzip.compress(f"{pool}\n{described}".encode(), 4, mtime=0)).decode()
+def _clusters(study: Study, method: str) -> list[tuple[str, Any]]:
+    return [(level, clusters_at(study, method, level)) for level in (*study.scored_levels, ALL)]

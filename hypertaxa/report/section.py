@@ -13,8 +13,8 @@ from hypertaxa.report.chart import Chart
 from hypertaxa.report.listing import Column, Listing, plain_columns
 from hypertaxa.study.study import Study
 
-# `answers`: what the organisms do, and how they group. `organisms`: as each method sees them. `methods`: their ranking.
-Part = Literal["opening", "answers", "cohort", "organisms", "methods", "closing"]
+# `answers` are about the organisms, whichever method is chosen. `organisms` and `clusters` follow the chosen method.
+Part = Literal["opening", "answers", "cohort", "organisms", "clusters", "methods", "closing"]
 
 
 @dataclass(frozen=True)

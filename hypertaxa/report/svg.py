@@ -1,162 +1,243 @@
-"""Drawing a chart with Matplotlib, as an SVG file whose text can be edited."""
+"""A chart as an SVG file whose text can be edited. Lengths are in points."""
 
-import io
-import threading
-import warnings
-from collections.abc import Iterable
-from typing import Any, Literal
+import math
+from dataclasses import dataclass
 
-import matplotlib
 import numpy as np
-from matplotlib.artist import Artist
-from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
-from matplotlib.colors import LinearSegmentedColormap
-from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
-from matplotlib.patches import Patch
-from matplotlib.textpath import text_to_path
-from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
+from numpy.typing import ArrayLike, NDArray
 
-from hypertaxa.report.chart import Axis, Bars, Chart, Image, Line, Points, shortened
-from hypertaxa.report.colours import NO_CLASS, SMALLER_CLASSES
+from hypertaxa.report.canvas import FONT_SIZE, INK, Canvas, painted
+from hypertaxa.report.chart import Axis, Bars, Chart, Image, Label, Line, Points
+from hypertaxa.report.colours import BACKGROUND_STYLES
+from hypertaxa.report.labels import LABEL_SIZE, leader_end
+from hypertaxa.report.lettering import shortened, text_width, widest
 
 _POINTS_PER_PIXEL = 0.65
-_WIDTH, _FONT_SIZE, _LEGEND_ROW, _COLOUR_BAR = 270, 7.5, 11, 62  # In points.
-_MARKERS, _HATCHES = "oDs", (None, "//////", "....")
-_VECTOR_POINTS = 2000
-_SETTINGS: dict[Any, Any] = {
-    "font.size": _FONT_SIZE,
-    "font.sans-serif": ["Arial", "Helvetica", "Liberation Sans", "DejaVu Sans"],
-    "text.parse_math": False,
-    "svg.fonttype": "none",
-    "svg.hashsalt": "hypertaxa",
-    "axes.linewidth": 0.6,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "xtick.major.width": 0.6,
-    "ytick.major.width": 0.6,
-    "legend.frameon": False,
-    "legend.labelspacing": 0.4,
-    "legend.handlelength": 1.6,
-    "hatch.linewidth": 0.5,
-}
-# Matplotlib's settings are global, and a worker has several threads.
-_DRAWING = threading.Lock()
+_PLOT_WIDTH = 270
+_TITLE_SIZE = 8
+_TOP_MARGIN = 32
+_EDGE = 8  # The margin of a side that holds nothing.
+_NUMBERS_LEFT = 45
+_NUMBERS_BELOW = 34
+_TICK = 3
+_LEGEND_ROW = 11
+_LEGEND_KEY = 20
+_COLOUR_BAR = 56
+_MOST_TICKS = 6
 
 
-def svg(chart: Chart, note: str = "") -> bytes:
-    with _DRAWING, matplotlib.rc_context(), warnings.catch_warnings():
-        matplotlib.rcdefaults()
-        matplotlib.rcParams.update(_SETTINGS)
-        # The viewer's fonts draw the text, so a glyph that ours lack is no loss.
-        warnings.filterwarnings("ignore", "Glyph .* missing")
-        file = io.BytesIO()
-        _figure(chart, note).savefig(file, format="svg", dpi=300, metadata={"Date": None, "Title": chart.title})
-        return file.getvalue()
+@dataclass(frozen=True)
+class _Scale:
+    """Maps an axis's `limits` to its `ends` on the canvas."""
+
+    limits: tuple[float, float]
+    ends: tuple[float, float]
+    log: bool = False
+
+    def __call__(self, values: ArrayLike) -> NDArray[np.float64]:
+        given = np.asarray(values, float)
+        first, last = self.limits
+        if self.log:
+            shares = np.log(np.where(given > 0, given, np.nan) / first) / math.log(last / first)
+        else:
+            shares = (given - first) / (last - first)
+        return self.ends[0] + shares * (self.ends[1] - self.ends[0])
 
 
-def _figure(chart: Chart, note: str) -> Figure:
-    """Margins are measured here, since Matplotlib's layout engines draw everything twice."""
-    names = [shortened(mark.name) for mark in chart.marks if not isinstance(mark, Image) and mark.name]
-    title = f"{chart.title} ({note.lower()})" if note else chart.title
+def svg(chart: Chart, *, simulated: bool = False) -> bytes:
+    """The chart with its title and its legend."""
+    title = f"{chart.title} (simulated data)" if simulated else chart.title
+    named = [mark for mark in chart.marks if not isinstance(mark, Image) and mark.name]
     height = chart.height * _POINTS_PER_PIXEL
-    width = height if chart.square else _WIDTH
-    labels = _width(label for _, label in chart.y.ticks or ()) + 12
-    left = 45 if chart.y.ticks is None else 20 if chart.y.opposite else max(labels, 20)
-    beside = labels if chart.y.opposite else _COLOUR_BAR if isinstance(chart.marks[0], Image) else 8
-    right = max(beside + (_width(names) + 36 if names else 8), 1.2 * _width([title]) - width)
-    bottom = max(_width(label for _, label in chart.x.ticks or ()) + 12, 34, _LEGEND_ROW * len(names) - height + 8)
-    size = np.array([left + width + right, bottom + height + 30])
-    figure = Figure(figsize=tuple(size / 72))
-    axes = figure.add_axes((*np.array([left, bottom]) / size, *np.array([width, height]) / size))
-    handles = []
-    for mark in chart.marks:
-        if isinstance(mark, Image):
-            corner, extent = np.array([left + width + 10, bottom + height / 2]), np.array([8, height / 2])
-            _image(axes, mark, figure.add_axes((*corner / size, *extent / size)))
-        else:
-            handle = _bars(axes, mark) if isinstance(mark, Bars) else _series(axes, mark)
-            handles += [handle] if mark.name else []
-    figure.text(left / size[0], 1 - 14 / size[1], title, weight="bold", size=8)
-    _axis(axes, "x", chart.x)
-    _axis(axes, "y", chart.y)
+    width = height if chart.square else _PLOT_WIDTH
+    left, beside, below = _margins(chart)
+    legend_width = widest((shortened(mark.name) for mark in named), FONT_SIZE) + _LEGEND_KEY if named else 0
+    bold_title_width = 1.1 * text_width(title, _TITLE_SIZE)
+    canvas = Canvas(
+        max(left + width + beside + legend_width, _EDGE + bold_title_width) + _EDGE,
+        _TOP_MARGIN + max(height + below, _LEGEND_ROW * len(named) + _EDGE),
+        title,
+    )
+    x = _Scale(_limits(chart, "x"), (left, left + width), chart.x.log)
+    y = _Scale(_limits(chart, "y"), (_TOP_MARGIN + height, _TOP_MARGIN), chart.y.log)
+
+    canvas.text(_EDGE, 11, title, font_weight="bold", font_size=_TITLE_SIZE)
+    for mark in sorted(chart.marks, key=lambda mark: not _is_background(mark)):
+        _draw_mark(canvas, mark, x, y)
+    _draw_x_axis(canvas, chart.x, x, y)
+    _draw_y_axis(canvas, chart.y, x, y)
     if chart.rule:
-        axes.axvline(chart.rule[0], color="#222222", linestyle=":", linewidth=0.8)
-        axes.text(chart.rule[0], 1.01, chart.rule[1], transform=axes.get_xaxis_transform(), ha="center", va="bottom")
-    for x, y, text in chart.labels:
-        axes.text(x, y, text, ha="center", va="center", size=7)
-    if names:
-        corner = np.array([left + width + beside, bottom + height]) / size
-        legend = figure.legend(handles, names, loc="upper left", bbox_to_anchor=tuple(corner))
-        for line in legend.get_lines():
-            line.set(markersize=5, rasterized=False)
-    return figure
+        position = float(x(chart.rule[0]))
+        canvas.line(position, y.ends, stroke_dasharray="1 2")
+        canvas.text(position, _TOP_MARGIN - 6, chart.rule[1], text_anchor="middle")
+    for label in chart.labels:
+        _draw_label(canvas, label, x, y)
+    for row, mark in enumerate(named):
+        _draw_legend_entry(canvas, mark, left + width + beside, _TOP_MARGIN + _LEGEND_ROW * (row + 0.5))
+    return canvas.svg()
 
 
-def _width(labels: Iterable[str]) -> float:
-    """The width of the widest, with room for a viewer's wider font."""
-    font, longest = FontProperties(size=_FONT_SIZE), sorted(labels, key=len)[-4:]
-    return 1.1 * max((text_to_path.get_text_width_height_descent(text, font, False)[0] for text in longest), default=0)
+def _margins(chart: Chart) -> tuple[float, float, float]:
+    """To the left of the plotting area, between it and the legend, and below it."""
+    row_labels = widest((label for _, label in chart.y.ticks or ()), FONT_SIZE) + 2 * _EDGE
+    column_labels = widest((label for _, label in chart.x.ticks or ()), FONT_SIZE) + 2 * _EDGE
+    below = max(column_labels, _NUMBERS_BELOW)
+    beside = _COLOUR_BAR if any(isinstance(mark, Image) for mark in chart.marks) else 2 * _EDGE
+    if chart.y.ticks is None:
+        return _NUMBERS_LEFT, beside, below
+    if chart.y.opposite:
+        return 2 * _EDGE, row_labels, below
+    return row_labels + (_EDGE if chart.y.title else 0), beside, below
 
 
-def _series(axes: Axes, mark: Line | Points) -> Artist:
-    colour, variant = mark.style
+def _limits(chart: Chart, direction: str) -> tuple[float, float]:
+    """The axis's own, or else those that hold every mark."""
+    axis: Axis = getattr(chart, direction)
+    if axis.limits and axis.limits[0] != axis.limits[1]:
+        return axis.limits
+    values = np.concatenate([np.empty(0), *(_extent(mark, direction) for mark in chart.marks)])
+    values = values[np.isfinite(values) & ((values > 0) | (not axis.log))]
+    low, high = (values.min(), values.max()) if len(values) else (1.0, 1.0)
+    if axis.log:
+        return 10.0 ** math.floor(math.log10(low)), 10.0 ** (math.floor(math.log10(high)) + 1)
+    padding = 0.04 * (high - low) or 0.5
+    return low - padding, high + padding
+
+
+def _extent(mark: Line | Points | Bars | Image, direction: str) -> NDArray[np.float64]:
+    if isinstance(mark, Image):
+        return np.array([0.0, len(mark.values)])
+    if not isinstance(mark, Bars):
+        return getattr(mark, direction)
+    if mark.horizontal == (direction == "x"):
+        return np.append(mark.bases, mark.bases + mark.lengths)
+    return np.append(mark.positions - mark.thickness / 2, mark.positions + mark.thickness / 2)
+
+
+def _is_background(mark: Line | Points | Bars | Image) -> bool:
+    return isinstance(mark, Points) and mark.style in BACKGROUND_STYLES
+
+
+def _draw_mark(canvas: Canvas, mark: Line | Points | Bars | Image, x: _Scale, y: _Scale) -> None:
     if isinstance(mark, Line):
-        return axes.plot(mark.x, mark.y, "--" if mark.dashed else "-", color=colour, linewidth=0.6 * mark.width)[0]
-    drawn = slice(None) if mark.organisms is None else mark.organisms
-    return axes.plot(
-        mark.x[drawn],
-        mark.y[drawn],
-        _MARKERS[variant],
-        markersize=mark.size * _POINTS_PER_PIXEL * (0.8 if variant else 1),
-        markerfacecolor="none" if mark.hollow else colour,
-        markeredgecolor=colour,
-        markeredgewidth=0.7 if mark.hollow else 0,
-        rasterized=len(mark.x) > _VECTOR_POINTS,
-        zorder=2 if mark.style in (SMALLER_CLASSES, NO_CLASS) else 3,
-    )[0]
+        _draw_line(canvas, mark, x(mark.x), y(mark.y))
+    elif isinstance(mark, Points):
+        drawn = np.flatnonzero(np.isfinite(mark.x + mark.y)) if mark.organisms is None else mark.organisms
+        _draw_points(canvas, mark, x(mark.x[drawn]), y(mark.y[drawn]), mark.size * _POINTS_PER_PIXEL)
+    elif isinstance(mark, Bars):
+        _draw_bars(canvas, mark, x, y)
+    else:
+        _draw_image(canvas, mark, x, y)
 
 
-def _bars(axes: Axes, mark: Bars) -> Artist:
-    across = mark.positions[:, None] + mark.thickness * np.array([-0.5, -0.5, 0.5, 0.5])
-    along = mark.bases[:, None] + mark.lengths[:, None] * np.array([0, 1, 1, 0])
-    corners = np.stack([along, across] if mark.horizontal else [across, along], axis=2)
-    look: dict[str, Any] = {"facecolor": mark.style.colour, "hatch": _HATCHES[mark.style.variant]}
-    axes.add_collection(PolyCollection(list(corners), edgecolor="white", linewidth=0, **look))
-    return Patch(edgecolor="white", linewidth=0, **look)
+def _draw_line(canvas: Canvas, mark: Line, x: ArrayLike, y: ArrayLike) -> None:
+    dashes = "4 2" if mark.dashed else "none"
+    canvas.line(x, y, stroke=mark.style.colour, stroke_width=f"{0.6 * mark.width:.2f}", stroke_dasharray=dashes)
 
 
-def _image(axes: Axes, mark: Image, scale: Axes) -> None:
-    (low, high), side = mark.limits, len(mark.values)
-    colours = LinearSegmentedColormap.from_list("", list(mark.colours))
-    extent = (0, side, side, 0)
-    image = axes.imshow(mark.values, colours, vmin=low, vmax=high, extent=extent, aspect="auto", interpolation="none")
-    scale.figure.colorbar(image, cax=scale, label=mark.title).outline.set_visible(False)
-    for (row, column), value in np.ndenumerate(mark.values) if mark.numbered else ():
-        if np.isfinite(value):
-            axes.text(column + 0.5, row + 0.5, f"{value:.2f}", ha="center", va="center", size=6.5)
+def _draw_points(canvas: Canvas, mark: Points, x: ArrayLike, y: ArrayLike, size: float) -> None:
+    colour, variant = mark.style
+    if mark.hollow:
+        canvas.shapes(x, y, size, variant, fill="none", stroke=colour, stroke_width=0.8)
+    else:
+        canvas.dots(x, y, size, variant, colour)
 
 
-def _axis(axes: Axes, name: Literal["x", "y"], spec: Axis) -> None:
-    axis = axes.xaxis if name == "x" else axes.yaxis
-    axis.set_label_text(spec.title)
-    if spec.limits:
-        axes.set(**{f"{name}lim": spec.limits})
-    if spec.log:
-        axes.set(**{f"{name}scale": "log"})
-        axis.set_minor_locator(NullLocator())
-    elif spec.ticks is None:
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10], integer=spec.whole_numbers, min_n_ticks=1))
-    if spec.ticks is None:
-        axis.set_major_formatter(StrMethodFormatter("{x:,g}"))
-        return
-    axis.set_ticks([])
-    axes.spines["bottom" if name == "x" else "left"].set_visible(bool(spec.title))
-    # Plain text takes a fraction of the time that ticks do.
-    for position, label in spec.ticks:
-        if name == "x":
-            axes.text(position, -0.01, label, transform=axes.get_xaxis_transform(), rotation=90, ha="center", va="top")
+def _draw_bars(canvas: Canvas, mark: Bars, x: _Scale, y: _Scale) -> None:
+    across = [mark.positions - mark.thickness / 2, mark.positions + mark.thickness / 2]
+    along = [mark.bases, mark.bases + mark.lengths]
+    left, right = x(along if mark.horizontal else across)
+    bottom, top = y(across if mark.horizontal else along)
+    canvas.rectangles(left, top, right - left, bottom - top, fill=canvas.fill(*mark.style))
+
+
+def _draw_image(canvas: Canvas, mark: Image, x: _Scale, y: _Scale) -> None:
+    side = len(mark.values)
+    left, right = x([0, side])
+    top, bottom = y([0, side])
+    canvas.image(left, top, right - left, bottom - top, painted(mark.values, mark.limits, mark.colours))
+    if mark.numbered:
+        columns = x(np.arange(side) + 0.5)
+        rows = y(np.arange(side) + 0.5)
+        for row, column in np.argwhere(np.isfinite(mark.values)):
+            number = f"{mark.values[row, column]:.2f}"
+            canvas.text(columns[column], rows[row], number, text_anchor="middle", font_size=6.5)
+    _draw_colour_bar(canvas, mark, x.ends[1] + _EDGE, top, (bottom - top) / 2)
+
+
+def _draw_colour_bar(canvas: Canvas, mark: Image, left: float, top: float, height: float) -> None:
+    low, high = mark.limits
+    shades = np.linspace(high, low, 64)[:, None]
+    canvas.image(left, top, _EDGE, height, painted(shades, mark.limits, mark.colours))
+    scale = _Scale(mark.limits, (top + height, top))
+    for value in _round_numbers(scale, whole=False):
+        canvas.text(left + _EDGE + _TICK, float(scale(value)), f"{value:,g}")
+    canvas.text(left + _COLOUR_BAR - 2 * _EDGE, top + height / 2, mark.title, angle=-90, text_anchor="middle")
+
+
+def _draw_x_axis(canvas: Canvas, axis: Axis, x: _Scale, y: _Scale) -> None:
+    bottom = y.ends[0]
+    if axis.ticks is None:
+        for value in _round_numbers(x, axis.whole_numbers):
+            canvas.line(x(value), [bottom, bottom + _TICK])
+            canvas.text(float(x(value)), bottom + _TICK + 6, f"{value:,g}", text_anchor="middle")
+    for position, label in axis.ticks or ():
+        canvas.text(float(x(position)), bottom + _TICK, label, angle=-90, text_anchor="end")
+    if axis.ticks is None or axis.title:
+        canvas.line(x.ends, bottom)
+    if axis.title:
+        drop = 22 if axis.ticks is None else widest((label for _, label in axis.ticks), FONT_SIZE) + 10
+        canvas.text(sum(x.ends) / 2, bottom + drop, axis.title, text_anchor="middle")
+
+
+def _draw_y_axis(canvas: Canvas, axis: Axis, x: _Scale, y: _Scale) -> None:
+    left, right = x.ends
+    if axis.ticks is None:
+        for value in _round_numbers(y, axis.whole_numbers):
+            canvas.line([left - _TICK, left], y(value))
+            canvas.text(left - _TICK - 2, float(y(value)), f"{value:,g}", text_anchor="end")
+    for position, label in axis.ticks or ():
+        if axis.opposite:
+            canvas.text(right + _TICK, float(y(position)), label)
         else:
-            x, side = (1.01, "left") if spec.opposite else (-0.015, "right")
-            axes.text(x, position, label, transform=axes.get_yaxis_transform(), ha=side, va="center")
+            canvas.text(left - _TICK, float(y(position)), label, text_anchor="end")
+    if axis.ticks is None or axis.title:
+        canvas.line(left, y.ends)
+    if axis.title:
+        canvas.text(_EDGE + 2, sum(y.ends) / 2, axis.title, angle=-90, text_anchor="middle")
+
+
+def _round_numbers(scale: _Scale, whole: bool) -> list[float]:
+    """Where ticks go: at powers of ten, or at a few multiples of 1, 2 or 5 times such a power."""
+    low, high = sorted(scale.limits)
+    if scale.log:
+        return [10.0**power for power in range(math.ceil(math.log10(low)), math.floor(math.log10(high)) + 1)]
+    least_step = max((high - low) / _MOST_TICKS, 1 if whole else 0)
+    magnitude = 10.0 ** math.floor(math.log10(least_step))
+    step = next(factor * magnitude for factor in (1, 2, 5, 10) if factor * magnitude >= least_step)
+    slack = 1e-9  # 0.3 / 0.1 is not quite 3.
+    return [step * count for count in range(math.ceil(low / step - slack), math.floor(high / step + slack) + 1)]
+
+
+def _draw_label(canvas: Canvas, label: Label, x: _Scale, y: _Scale) -> None:
+    point = np.array([x(label.x), y(label.y)])
+    to_points = _POINTS_PER_PIXEL * np.array([1, -1])
+    offset = np.array([label.right, label.up])
+    centre = point + to_points * offset
+    end = point + to_points * leader_end(label.text, offset)
+    size = _POINTS_PER_PIXEL * LABEL_SIZE
+    width = text_width(label.text, size)
+    canvas.line([point[0], end[0]], [point[1], end[1]], stroke=INK, stroke_width=0.45)
+    canvas.rectangles(centre[0] - width / 2, centre[1] - size / 2, width, size, fill="white", fill_opacity=0.8)
+    canvas.text(centre[0], centre[1], label.text, text_anchor="middle", font_size=round(size, 1))
+
+
+def _draw_legend_entry(canvas: Canvas, mark: Line | Points | Bars, left: float, middle: float) -> None:
+    key_width = _LEGEND_KEY - _EDGE
+    if isinstance(mark, Line):
+        _draw_line(canvas, mark, [left, left + key_width], middle)
+    elif isinstance(mark, Points):
+        _draw_points(canvas, mark, left + key_width / 2, middle, 6)
+    else:
+        canvas.rectangles(left, middle - 3.5, key_width, 7, fill=canvas.fill(*mark.style))
+    canvas.text(left + key_width + 4, middle, shortened(mark.name))

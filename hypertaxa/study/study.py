@@ -117,18 +117,6 @@ class Study:
         scored = set(self.scores.dropna(subset="homogeneity").level)
         return [level for level in self.levels if level in scored]
 
-    @cached_property
-    def opening_level(self) -> str:
-        """The level that the report opens at: the finest whose classes can each have a colour, a scored one if any."""
-        from hypertaxa.report.colours import COLOURED_CLASSES
-
-        scored = self.scores.groupby("level").n_classes.max()[self.scored_levels]
-        counts = scored if len(scored) else self.cohort.taxonomy[self.levels].nunique()
-        # Beside a reference cohort, the levels of the user's own taxonomy leave most organisms grey.
-        labelled = self.cohort.taxonomy[counts.index].count()
-        colourful = counts[counts.between(2, COLOURED_CLASSES) & (labelled >= labelled.max() / 2)]
-        return str(colourful.idxmax() if len(colourful) else scored.idxmin() if len(scored) else ALL)
-
     def at(self, method: str, table: str, level: str) -> pd.DataFrame:
         """The rows of one level in one of a method's tables."""
         rows = (self.baseline if method == BASELINE else self.results[method])[table]

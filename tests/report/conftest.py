@@ -1,11 +1,46 @@
+import shutil
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pandas as pd
 import pytest
+from playwright.sync_api import sync_playwright
 
 from hypertaxa import run_study
 from hypertaxa.cohort import Cohort, Origin
+from hypertaxa.report.outline import build_outline
+from hypertaxa.report.page import render_page
 from hypertaxa.simulate import simulate
+from tests.report.browser import drawn
+
+
+@pytest.fixture(scope="package")
+def opened(tmp_path_factory):
+    """Opens a study's report in headless Chromium. A console error or a request fails the test."""
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("chromium is not on PATH")
+
+    @contextmanager
+    def open_report(study, address="", width=1366):
+        path = tmp_path_factory.mktemp("page") / "report.html"
+        path.write_bytes(render_page(study, build_outline(study)))
+        faults = []
+        page = browser.new_page(offline=True, viewport={"width": width, "height": 768})
+        page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
+        page.on("pageerror", lambda error: faults.append(error.stack))
+        page.on("request", lambda r: r.url.startswith((path.as_uri(), "data:", "blob:")) or faults.append(r.url))
+        page.goto(path.as_uri() + address)
+        try:
+            drawn(page)
+            yield page
+        finally:
+            page.close()
+            assert faults == []
+
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        yield open_report
+        browser.close()
 
 
 @pytest.fixture(scope="session")

@@ -1,16 +1,18 @@
-// Draws the charts of chart.py with Plotly.
+// Turns a chart of chart.py into the traces and the layout that Plotly takes. Lengths are in pixels.
 
-const FONT = { family: 'Arial, Helvetica, "Liberation Sans", sans-serif', size: 12, color: "#1d2430" };
+const FONT = { family: FONT_FAMILY, size: 12, color: "#1d2430" };
 const SYMBOLS = ["circle", "diamond", "square"];
 const HATCHES = ["", "/", "."];
-const ruler = document.createElement("canvas").getContext("2d");
-ruler.font = `${FONT.size}px ${FONT.family}`;
+const LEGEND_ROW = 19;
+const LEGEND_KEY = 46;
+const COLOUR_BAR = 85;
+const NARROWEST_PLOT = 160;
+const ROOMY_PLOT = 260; // The legend goes below a plot that would be narrower than this beside it.
+const UNCLIPPED_POINTS = 300;
 
 // Plotly reads tags in its labels.
 const literal = (text) =>
   String(text).replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;").replaceAll("\n", "<br>");
-const widest = (labels) => Math.max(0, ...labels.map((label) => ruler.measureText(label).width));
-const brief = (label) => (label.length > 44 ? `${label.slice(0, 29)}…${label.slice(-14)}` : label);
 
 const TRACES = {
   Line: (mark) => ({
@@ -21,7 +23,7 @@ const TRACES = {
     line: { color: mark.style[0], width: mark.width, dash: mark.dashed ? "dash" : "solid" },
     ...(mark.name ? { hovertemplate: "%{y:.3~g}" } : { hoverinfo: "skip" }),
   }),
-  Points: (mark, describe) => {
+  Points: (mark) => {
     const organisms = mark.organisms && Array.from(mark.organisms);
     const text = (organisms ? organisms.map(describe) : mark.hover).map(literal);
     const symbol = SYMBOLS[mark.style[1]] + (mark.hollow ? "-open" : "");
@@ -34,7 +36,7 @@ const TRACES = {
       text,
       hoverinfo: text.length ? "text" : "x+y",
       marker: { color: mark.style[0], symbol, size: mark.size, line: { width: mark.hollow ? 1.2 : 0 } },
-      cliponaxis: mark.x.length > 300,
+      cliponaxis: mark.x.length > UNCLIPPED_POINTS && !mark.hollow,
     };
   },
   Bars: (mark) => ({
@@ -65,17 +67,29 @@ const TRACES = {
       zmax: mark.limits[1],
       colorscale: mark.colours.map((colour, index) => [index / (mark.colours.length - 1), colour]),
       colorbar: { title: { text: mark.title, side: "right" }, thickness: 12, len: 0.6, y: 1, yanchor: "top", ypad: 0 },
-      hovertemplate: `%{text}<br>${mark.title} %{z:.3~r}<extra></extra>`,
+      hovertemplate: `%{text}<br>${literal(mark.title)} %{z:.3~r}<extra></extra>`,
       ...(mark.numbered && { texttemplate: "%{z:.2f}", textfont: { size: 11, color: "black" } }),
     };
   },
 };
 
+function chartTraces(chart) {
+  const isBackground = ({ type, style }) =>
+    type === "Points" && Object.values(data.plainStyles).some(([colour]) => colour === style[0]);
+  const behindFirst = [...chart.marks].sort((a, b) => isBackground(b) - isBackground(a));
+  return behindFirst.map((mark) => ({
+    ...TRACES[mark.type](mark),
+    name: literal(brief(mark.name ?? "")),
+    showlegend: Boolean(mark.name),
+    legendrank: chart.marks.indexOf(mark),
+  }));
+}
+
 function axisLayout(axis, largest) {
   const numbered = axis.ticks === null;
   return {
     type: axis.log ? "log" : "linear",
-    title: { text: axis.title, standoff: 8 },
+    title: { text: literal(axis.title), standoff: 8 },
     ...(axis.limits && { range: [...axis.limits] }),
     ...(axis.opposite && { side: "right" }),
     ...(numbered
@@ -91,56 +105,101 @@ function axisLayout(axis, largest) {
   };
 }
 
-// Margins are measured here, so that a square chart is square and Plotly lays it out once.
-function chartLayout(chart, width, withLegend) {
+// Everything is measured here, so that the legend is whole and covers nothing, and the page can keep the chart's room.
+function chartFrame(chart, width, withLegend) {
   const names = withLegend ? chart.marks.filter((mark) => mark.name).map((mark) => brief(mark.name)) : [];
   const tickRoom = (axis) => widest((axis.ticks ?? []).map(([, label]) => label)) + 18;
-  const beside = chart.y.opposite ? tickRoom(chart.y) : chart.marks[0].type === "Image" ? 85 : 10;
-  const margin = {
-    l: chart.y.ticks === null ? 58 : chart.y.opposite ? 12 : Math.max(tickRoom(chart.y), 28),
-    r: beside + (names.length ? widest(names) + 62 : 6),
-    t: 26,
-    b: Math.max(tickRoom(chart.x), chart.x.title ? 46 : 0),
-  };
-  const room = Math.max(width - margin.l - margin.r, 160);
-  const plotWidth = chart.square ? Math.min(room, chart.height) : room;
+  const hasImage = chart.marks.some((mark) => mark.type === "Image");
+  const left = chart.y.ticks === null ? 58 : chart.y.opposite ? 12 : Math.max(tickRoom(chart.y), 28);
+  const beside = chart.y.opposite ? tickRoom(chart.y) : hasImage ? COLOUR_BAR : 14;
+  const top = 26;
+  const below = Math.max(tickRoom(chart.x), chart.x.title ? 46 : 0);
+  const legendWidth = names.length ? widest(names) + LEGEND_KEY + 10 : 0;
+  const room = width - left - beside;
+  const legendBeside = room - legendWidth >= (chart.square ? 0.9 * chart.height : ROOMY_PLOT);
+  const plotRoom = Math.max(legendBeside ? room - legendWidth : room, NARROWEST_PLOT);
+  const plotWidth = chart.square ? Math.min(plotRoom, chart.height) : plotRoom;
   const plotHeight = chart.square ? plotWidth : chart.height;
-  const largestX = chart.x.limits?.[1] ?? Math.max(...chart.marks.map((mark) => mark.x?.at(-1) ?? Infinity));
-  const [at, label] = chart.rule ?? [];
+  const drawnWidth = left + plotWidth + beside;
+  const drawnHeight = top + plotHeight + below;
+  const perRow = legendBeside ? 1 : Math.max(Math.floor(Math.max(drawnWidth, width) / legendWidth), 1);
+  const legend = {
+    names,
+    x: legendBeside ? drawnWidth : 0,
+    y: legendBeside ? top : drawnHeight,
+    columnWidth: legendWidth,
+    rows: Math.ceil(names.length / perRow),
+  };
+  const columns = Math.ceil(names.length / (legend.rows || 1));
   return {
-    font: FONT,
-    margin: { ...margin, autoexpand: false },
-    width: margin.l + plotWidth + margin.r,
-    height: margin.t + plotHeight + margin.b,
-    xaxis: { ...axisLayout(chart.x, largestX), ...(chart.x.ticks && { tickangle: -90 }) },
-    yaxis: axisLayout(chart.y, chart.y.limits?.[1] ?? Infinity),
-    showlegend: names.length > 0,
-    legend: { x: 1 + beside / plotWidth, y: 1, yanchor: "top", itemsizing: "constant", traceorder: "normal" },
-    barmode: "overlay",
-    hovermode: chart.marks.every((mark) => mark.type === "Line") ? "x unified" : "closest",
-    hoverlabel: { bgcolor: "white", bordercolor: "#8a8f98", font: FONT, align: "left", namelength: -1 },
-    shapes: chart.rule
-      ? [{ type: "line", x0: at, x1: at, yref: "paper", y0: 0, y1: 1, line: { width: 1, dash: "dot", color: "#222" } }]
-      : [],
-    annotations: [
-      ...(chart.rule ? [{ x: at, yref: "paper", y: 1, yanchor: "bottom", text: label, showarrow: false }] : []),
-      ...chart.labels.map(([x, y, text]) => ({ x, y, text: literal(text), showarrow: false, font: { size: 11 } })),
-    ],
+    left,
+    top,
+    plotWidth,
+    plotHeight,
+    legend,
+    width: Math.ceil(Math.max(drawnWidth, legend.x + columns * legendWidth)),
+    height: Math.ceil(Math.max(drawnHeight, legend.y + LEGEND_ROW * legend.rows + 16)),
   };
 }
 
-function drawChart(plot, chart, { describe, withLegend, isBackground }) {
-  const traces = chart.marks.map((mark, legendrank) => ({
-    ...TRACES[mark.type](mark, describe),
-    name: literal(brief(mark.name ?? "")),
-    showlegend: Boolean(mark.name),
-    legendrank,
-    behind: mark.type === "Points" && isBackground(mark.style),
-  }));
-  traces.sort((a, b) => b.behind - a.behind);
-  return Plotly.react(plot, traces, chartLayout(chart, plot.clientWidth, withLegend), {
-    displaylogo: false,
-    modeBarButtons: [["zoom2d", "pan2d", "resetScale2d", "toImage"]],
-    toImageButtonOptions: { format: "svg", filename: chart.name },
+// Each column is a legend of its own: Plotly would wrap a single one at the width of the plot.
+function legendLayouts({ legend, width, height }, traces) {
+  const entries = traces.filter((trace) => trace.showlegend).sort((a, b) => a.legendrank - b.legendrank);
+  const layouts = {};
+  entries.slice(0, legend.names.length).forEach((trace, index) => {
+    const column = Math.floor(index / legend.rows);
+    trace.legend = column ? `legend${column + 1}` : "legend";
+    layouts[trace.legend] = {
+      xref: "container",
+      yref: "container",
+      x: (legend.x + column * legend.columnWidth) / width,
+      y: 1 - legend.y / height,
+      xanchor: "left",
+      yanchor: "top",
+      maxheight: height,
+      itemsizing: "constant",
+      traceorder: "normal",
+      bgcolor: "rgba(0, 0, 0, 0)",
+    };
   });
+  return layouts;
+}
+
+const labelAnnotation = ({ x, y, text, right, up }) => ({
+  x,
+  y,
+  text: literal(text),
+  ax: right,
+  ay: -up,
+  arrowhead: 0,
+  arrowwidth: 0.7,
+  arrowcolor: "#222",
+  font: { size: 11 },
+  borderpad: 0,
+  bgcolor: "rgba(255, 255, 255, 0.8)",
+});
+
+function chartFigure(chart, frame) {
+  const traces = chartTraces(chart);
+  const { left, top, plotWidth, plotHeight, width, height } = frame;
+  const largestX = chart.x.limits?.[1] ?? Math.max(...chart.marks.map((mark) => mark.x?.at(-1) ?? Infinity));
+  const [at, ruleLabel] = chart.rule ?? [];
+  const rule = { type: "line", x0: at, x1: at, yref: "paper", y0: 0, y1: 1, line: { width: 1, dash: "dot", color: "#222" } };
+  const ruleAnnotation = { x: at, yref: "paper", y: 1, yanchor: "bottom", text: literal(ruleLabel), showarrow: false };
+  const layout = {
+    font: FONT,
+    width,
+    height,
+    margin: { l: left, t: top, r: width - left - plotWidth, b: height - top - plotHeight, autoexpand: false },
+    xaxis: { ...axisLayout(chart.x, Math.abs(largestX)), ...(chart.x.ticks && { tickangle: -90 }) },
+    yaxis: axisLayout(chart.y, chart.y.limits?.[1] ?? Infinity),
+    showlegend: frame.legend.names.length > 0,
+    ...legendLayouts(frame, traces),
+    barmode: "overlay",
+    hovermode: chart.marks.every((mark) => mark.type === "Line") ? "x unified" : "closest",
+    hoverlabel: { bgcolor: "white", bordercolor: "#8a8f98", font: FONT, align: "left", namelength: -1 },
+    shapes: chart.rule ? [rule] : [],
+    annotations: [...(chart.rule ? [ruleAnnotation] : []), ...chart.labels.map(labelAnnotation)],
+  };
+  return { data: traces, layout };
 }

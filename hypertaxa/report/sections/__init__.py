@@ -1,0 +1,1 @@
+"""The sections of the report, a module each. `section.py` says what such a module holds."""

@@ -1,0 +1,101 @@
+"""What sets each cluster apart, and who is in it."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from hypertaxa.analysis import markers
+from hypertaxa.cohort import Cohort
+from hypertaxa.glossary import HOW_TO_GET
+from hypertaxa.report.section import Content, Section
+from hypertaxa.study.study import Study
+
+# The page holds this many rows of markers, which take about 3 MB. Past that, each cluster keeps its strongest.
+MOST_ROWS = 600_000
+_SHARE_STEPS = 1000
+
+
+def build(study: Study) -> Content:
+    cohort = study.cohort
+    tables = {method: _full_list(study, method) for method in study.featured}
+    names = pd.Index(markers.feature_names(cohort))
+    features = _described_hyperedges(cohort) if cohort.has_hyperedges else _described_kos(cohort)
+    limit = _rows_per_cluster(list(tables.values()))
+    named = features["name"].notna().any()
+    return Content(
+        variables={"min_difference": markers.MIN_DIFFERENCE, "how_to_get_names": "" if named else HOW_TO_GET},
+        data={
+            "features": features,
+            "shareSteps": _SHARE_STEPS,
+            "opening": {"commoner": markers.MORE_COMMON, "rarer": markers.RARER},
+            "methods": [(method, _packed(table, names, limit)) for method, table in tables.items()],
+        },
+    )
+
+
+def _full_list(study: Study, method: str) -> pd.DataFrame:
+    tables = study.results[method]
+    # A study of an earlier release has only the first rows.
+    return tables.get("all_markers", tables["markers"])
+
+
+def _described_kos(cohort: Cohort) -> pd.DataFrame:
+    known = cohort.glossary.kos.reindex(list(cohort.kos)).replace("", None)
+    return pd.DataFrame({"id": cohort.kos, "name": known["name"].to_numpy(), "pathways": known["pathways"].to_numpy()})
+
+
+def _described_hyperedges(cohort: Cohort) -> pd.DataFrame:
+    known = cohort.annotations.reindex(
+        index=list(cohort.labels), columns=["description", "reactions", "kos", "pathways"]
+    )
+    known = known.astype(object).replace("", None).rename(columns={"description": "name"})
+    ko_names = cohort.glossary.kos["name"].to_dict()
+    in_cohort = set(cohort.kos) if cohort.has_kos else None
+
+    def with_names(kos: str) -> str:
+        held = [ko for ko in kos.split() if in_cohort is None or ko in in_cohort]
+        return "\n".join(f"{ko} {ko_names.get(ko, '')}".strip() for ko in held)
+
+    known["kos"] = known["kos"].map(with_names, na_action="ignore")
+    return known.rename_axis("id").reset_index()
+
+
+def _rows_per_cluster(tables: list[pd.DataFrame]) -> int:
+    """The most rows that a cluster may keep, if all together are to stay within `MOST_ROWS`."""
+    sizes = np.concatenate([np.diff(_cluster_starts(table), append=len(table)) for table in tables])
+    limit = int(sizes.max(initial=0))
+    while np.minimum(sizes, limit).sum() > MOST_ROWS:
+        limit = int(0.9 * limit)
+    return limit
+
+
+def _cluster_starts(table: pd.DataFrame) -> np.ndarray:
+    """The first row of each cluster. A cluster's rows follow each other."""
+    levels, _ = pd.factorize(table["level"])
+    changes = np.diff(levels, prepend=-1) | np.diff(table["cluster"].to_numpy(np.int64), prepend=-1)
+    return np.flatnonzero(changes)
+
+
+def _packed(table: pd.DataFrame, names: pd.Index, limit: int) -> dict[str, Any]:
+    """The rows as three arrays of small numbers, and where each cluster's are."""
+    starts = _cluster_starts(table)
+    totals = np.diff(starts, append=len(table))
+    inside = table["inside"].to_numpy()
+    outside = table["outside"].to_numpy()
+    kept = np.ones(len(table), bool)
+    for start, total in zip(starts[totals > limit], totals[totals > limit], strict=True):
+        differences = np.abs(inside[start : start + total] - outside[start : start + total])
+        kept[start + np.argsort(-differences, kind="stable")[limit:]] = False
+    counts = np.minimum(totals, limit)
+    codes, distinct = pd.factorize(table["hyperedge"])
+    clusters = table.iloc[starts][["level", "cluster"]]
+    return {
+        "clusters": clusters.assign(start=np.cumsum(counts) - counts, count=counts, total=totals),
+        "features": names.get_indexer(distinct)[codes[kept]],
+        "inside": np.round(_SHARE_STEPS * inside[kept]).astype(np.uint16),
+        "outside": np.round(_SHARE_STEPS * outside[kept]).astype(np.uint16),
+    }
+
+
+SECTION = Section("markers", "Markers", build, "clusters", order=20)

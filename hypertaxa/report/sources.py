@@ -1,0 +1,79 @@
+"""What the report says of where the data came from."""
+
+import numpy as np
+
+from hypertaxa.cohort import Cohort
+from hypertaxa.kegg.reference_map import MAP_RULE
+from hypertaxa.report.wording import counted, joined
+from hypertaxa.study.study import Study
+
+_KEGG_RANKS = {"C1": "domain", "C2": "kingdom", "C3": "phylum", "C4": "genus"}
+
+
+def methods_sentences(study: Study) -> list[str]:
+    """The opening of the methods paragraph."""
+    cohort = study.cohort
+    sentences = [_organisms(cohort)]
+    if cohort.has_kos:
+        kos = counted(len(cohort.kos), "distinct KO")
+        sentences.append(f"Each organism's genes were taken as its set of KEGG orthologs ({kos} in all).")
+    if cohort.has_hyperedges:
+        sentences.append(
+            "Each organism's metabolism was represented as a hypergraph, with compounds as nodes and reactions as "
+            f"hyperedges ({counted(len(cohort.compounds), 'compound')} and "
+            f"{counted(len(cohort.hyperedges), 'distinct hyperedge')} in all)."
+        )
+        sentences += _rule(cohort)
+    if cohort.origin.kegg_date:
+        sentences.append(f"KEGG's data were retrieved on {cohort.origin.kegg_date}.")
+    return sentences + share_on_map(study) + kegg_ranks(study)
+
+
+def share_on_map(study: Study) -> list[str]:
+    """A sentence on how many of the KOs the methods for hypergraphs saw, if there are such methods and KOs."""
+    cohort = study.cohort
+    if not (cohort.has_kos and "kos" in cohort.annotations) or set(study.families.values()) == {"genes"}:
+        return []
+    behind_hyperedges = cohort.annotations["kos"].reindex(list(cohort.labels)).dropna()
+    on_map = np.isin(cohort.kos, " ".join(behind_hyperedges).split())
+    if not on_map.any():
+        return []
+    typical_share = np.median((cohort.ko_membership @ on_map.astype(np.int32)) / cohort.ko_counts)
+    return [
+        f"Methods that compare hypergraphs use only the KOs on the map: {on_map.sum():,} of the cohort's "
+        f"{len(cohort.kos):,}, and {typical_share:.0%} of those of the median organism."
+    ]
+
+
+def kegg_ranks(study: Study) -> list[str]:
+    """A sentence on what C1 to C4 stand for, if the taxonomy has such levels."""
+    levels = [level for level in study.levels if level in _KEGG_RANKS]
+    if not levels:
+        return []
+    taxonomy = study.cohort.taxonomy
+    ranks = [
+        f"{level} is roughly the {_KEGG_RANKS[level]} (such as {taxonomy[level].value_counts().idxmax()})"
+        for level in levels
+    ]
+    return [f"Levels are named after the depths of KEGG's classification of organisms: {joined(ranks)}."]
+
+
+def _organisms(cohort: Cohort) -> str:
+    origin = cohort.origin
+    organisms = counted(len(cohort), "simulated organism" if origin.simulated else "organism")
+    from_kegg = " from KEGG" if origin.source.startswith("kegg") else ""
+    if not origin.marked:
+        return f"The cohort held {organisms}{from_kegg}."
+    own = counted(len(origin.marked), "genome")
+    reference = counted(len(cohort) - len(origin.marked), "reference organism")
+    return f"The cohort held {organisms}: {own} of our own, and {reference}{from_kegg}."
+
+
+def _rule(cohort: Cohort) -> list[str]:
+    rule = cohort.origin.rule
+    if rule == MAP_RULE:
+        return [
+            "Reactions were those of KEGG's global metabolic map (01100), each with only the main compounds that the "
+            "map draws, which leaves out most cofactors."
+        ]
+    return [f"Hyperedges were built from {rule}."] if rule and not cohort.origin.simulated else []
