@@ -14,7 +14,7 @@ from hypertaxa.simulate import simulate
 from tests.report.browser import drawn
 
 
-@pytest.fixture(scope="package")
+@pytest.fixture(scope="module")
 def opened(tmp_path_factory):
     """Opens a study's report in headless Chromium. A console error or a request fails the test."""
     if not (chromium := shutil.which("chromium")):
