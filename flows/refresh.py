@@ -4,11 +4,9 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
-from typing import TypeVar, cast
 
 from prefect import flow, get_run_logger
 from prefect.runtime import flow_run
-from prefect.utilities.annotations import opaque
 
 from flows.kegg_options import CohortRefreshOptions, RefreshOptions
 from hypertaxa.kegg.content import Content, covered_kos
@@ -19,10 +17,9 @@ from hypertaxa.kegg.service import TERMS, Implausible
 from storage import workspace
 from storage.replies import NewDay, SavedReplies
 from tasks import refresh as tasks
+from tasks.step import whole
 
 REFRESH_LOCK = "refresh"
-
-T = TypeVar("T")
 
 
 def _run_name() -> str:
@@ -56,7 +53,7 @@ def _crawl(options: CohortRefreshOptions) -> tasks.Refreshed:
     if saved := len(replies):
         logger.info(f"Resuming with {saved:,} replies from earlier today.")
     try:
-        content = _whole(_read(client, selection))
+        content = whole(_read(client, selection))
         agreement = {} if selection.map_only else tasks.check_projection(client, content)
         changes = tasks.compare_with_last(selection.name, content, options.allow_shrink, options.command)
     except Implausible:
@@ -70,7 +67,7 @@ def _crawl(options: CohortRefreshOptions) -> tasks.Refreshed:
         "info_kegg": release,
         "kgml_jaccard": json.dumps(agreement),
     }
-    refreshed = tasks.store_snapshot(selection.name, content, provenance, _whole(changes))
+    refreshed = tasks.store_snapshot(selection.name, content, provenance, whole(changes))
     replies.discard()
     logger.info(f"Done after {client.requests:,} requests to {client.url}.")
     return refreshed
@@ -80,9 +77,9 @@ def _read(client: Client, selection: Selection) -> Content:
     known = Organisms() if selection.map_only else tasks.read_organisms(client)
     chosen = selection.choose(known.names, known.lineages)
     reference_map = tasks.read_map(client)
-    names = tasks.read_names(client, _whole(reference_map))
+    names = tasks.read_names(client, whole(reference_map))
     modules = tasks.read_modules(client)
-    assignments = tasks.read_assignments(client, _whole(covered_kos(reference_map, modules.entries)), _whole(chosen))
+    assignments = tasks.read_assignments(client, whole(covered_kos(reference_map, modules.entries)), whole(chosen))
     return Content(
         reference_map,
         tuple(chosen),
@@ -94,11 +91,6 @@ def _read(client: Client, selection: Selection) -> Content:
         notes=assignments.notes + modules.notes,
         is_sample=selection.sample is not None,
     )
-
-
-def _whole(argument: T) -> T:
-    """Prefect would search a task's argument for futures, item by item, which takes seconds for one of this size."""
-    return cast(T, opaque(argument))
 
 
 @contextmanager

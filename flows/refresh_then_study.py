@@ -76,7 +76,7 @@ def _refresh_then_study(choices: Choices, allow_shrink: bool) -> State:
             trial = publications.trial_folder(_this_run().name)
             _study(options, refreshed.snapshot, publications, trial)
             return Completed(name="Trial", message=f"Kept apart in {trial}. `latest` stays as it was.")
-        key = key_of(refreshed.snapshot, _key(options))
+        key = key_of(refreshed.snapshot, options.key())
         latest = publications.latest()
         if latest and latest.key == key:
             publishing.publish(publications, latest, setup.keep)  # The last run may have been cut short in this step.
@@ -107,9 +107,3 @@ def _this_run() -> FlowRun:
     context = FlowRunContext.get()
     assert context and context.flow_run
     return context.flow_run
-
-
-def _key(options: StudyOptions) -> str:
-    parameters = options.parameters()
-    others = options.model_dump(exclude={"methods", "config", "out", "scheduler", "workers", "tile_size", "device"})
-    return key_of({method: parameters[method].model_dump() for method in options.chosen_methods()}, others)

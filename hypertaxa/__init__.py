@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from hypertaxa.study.run import run_study
     from hypertaxa.study.study import Study
     from storage.sources import read
+    from storage.study.opening import open_study
+    from storage.study.saving import save_study
 
 __all__ = [
     "Cohort",
@@ -30,12 +32,14 @@ __all__ = [
     "evaluate",
     "fit",
     "module_completeness",
+    "open_study",
     "place",
     "predict_missing",
     "read",
     "run_study",
+    "save_study",
 ]
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "Cohort": "hypertaxa.cohort",
@@ -50,10 +54,12 @@ _HOMES = {
     "evaluate": "hypertaxa.evaluation",
     "fit": "hypertaxa.methods",
     "module_completeness": "hypertaxa.kegg.completeness",
+    "open_study": "storage.study.opening",
     "place": "hypertaxa.placement",
     "predict_missing": "hypertaxa.methods.genes.prediction",
     "read": "storage.sources",
     "run_study": "hypertaxa.study.run",
+    "save_study": "storage.study.saving",
 }
 
 

@@ -14,7 +14,7 @@ from hypertaxa.errors import InputError, listed
 from storage import atomic
 from storage.snapshots import catalogue
 from storage.store import Store, key_of
-from storage.study import matrices, output
+from storage.study import manifest, matrices
 
 FORMAT_VERSION = 1
 INDEX = "studies.json"
@@ -59,7 +59,7 @@ class Publications:
     def latest(self) -> Entry | None:
         """The last published study, if it is still there."""
         complete = [entry for entry in self._entries() if entry.state == "complete"]
-        if complete and self.store.exists(f"{complete[-1].study}/{output.MANIFEST}"):
+        if complete and self.store.exists(f"{complete[-1].study}/{manifest.NAME}"):
             return complete[-1]
         return None
 

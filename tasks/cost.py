@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 import psutil
 
-Cost = dict[str, float]  # seconds, and peak_memory_mb
+from hypertaxa.study.assembly import Cost
 
 _SAMPLE_SECONDS = 0.005
 # Memory that an earlier job has freed would be used again unseen. Only glibc can hand it back.

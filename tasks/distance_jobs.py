@@ -1,21 +1,25 @@
 """The jobs that take a cohort to its matrices. Each runs on a Dask worker, and skips what is already stored."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 
 import numpy as np
 from distributed import get_worker
 
-from hypertaxa.cohort import Arrays
+from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.errors import HypertaxaError
-from hypertaxa.methods import METHODS
 from hypertaxa.methods.method import Features, Training
+from hypertaxa.study.assembly import Cost
+from hypertaxa.study.provenance import device_used
 from storage.store import Store
-from storage.study import output
-from storage.study.embeddings import parquet_bytes
+from storage.study import manifest, method_files, work
+from storage.study.delivery import Arrival
 from storage.study.lease import BusyError
+from storage.study.manifest import Entry
 from storage.study.matrices import StoredMatrix
-from tasks.cost import Cost, measured
+from tasks.cost import measured
 from tasks.plan import Plan
 
 
@@ -37,88 +41,122 @@ class StoredTraining(Training):
         get_worker().log_event(self.topic, [int(step), int(steps), float(loss), float(f1)])
 
 
-def fit(plan: Plan, method: str, topic: str) -> tuple[Cost, list[list[float]]]:
+def fit(plan: Plan, name: str, topic: str) -> tuple[Cost, list[list[float]]]:
     """Returns the cost, and the training curve if there is one."""
-    store, key, learn = plan.store, plan.state_key(method), METHODS[method].representation.fit
-    state, marker = output.result(key, "state.npz"), output.result(key, "done.json")
+    store = plan.store
+    key = plan.keys.state(name)
+    marker = work.path(key, "done.json")
     cost = store.read_json(marker)
-    if learn and (cost is None or store.load_arrays(state) is None):
-        checkpoint = output.result(key, "checkpoint.npz")
-        training = StoredTraining(plan.seed, plan.device, store=store, checkpoint=checkpoint, topic=topic)
-        cohort, parameters = output.load_hypergraphs(store, plan.cohort), plan.parameters[method]
-        if METHODS[method].representation.uses_gpu:
-            import_module("torch")  # Or whichever method came first would be charged for it.
-        with measured() as cost:
-            store.save_arrays(state, learn(cohort, parameters, training))
-        # A GPU does not repeat itself to the bit, so what came from an earlier state cannot be mixed with this one.
-        for stale in (plan.features_key, plan.matrix_key, plan.evaluation_key, plan.views_key):
-            store.remove(f"{output.RESULTS}/{stale(method)}")
-        for folder in ("embeddings", "weights"):
-            store.remove(output.method_file(folder, method))
+    if cost is None or store.load_arrays(work.path(key, "state.npz")) is None:
+        store.remove(marker)
+        cost = _fit_anew(plan, name, topic)
         store.write_json(marker, cost)
-        store.remove(checkpoint)
-    return cost, load_state(plan, method).get("curve", np.empty(0)).tolist()
+        store.remove(work.path(key, "checkpoint.npz"))
+    return cost, load_state(plan, name).get("curve", np.empty(0)).tolist()
 
 
-def load_state(plan: Plan, method: str) -> Arrays:
-    if METHODS[method].representation.fit is None:
+def _fit_anew(plan: Plan, name: str, topic: str) -> Cost:
+    store = plan.store
+    design = plan.design
+    key = plan.keys.state(name)
+    method = design.methods[name]
+    assert method.representation.fit
+    checkpoint = work.path(key, "checkpoint.npz")
+    training = StoredTraining(design.seed, design.device, store=store, checkpoint=checkpoint, topic=topic)
+    cohort = _input(plan, name)
+    if method.representation.uses_gpu:
+        import_module("torch")  # Or whichever method came first would be charged for it.
+    with measured() as cost:
+        state = method.representation.fit(cohort, design.parameters[name], training)
+        store.save_arrays(work.path(key, "state.npz"), state)
+    for stale in plan.keys.resting_on(name).intersection(store.children(work.RESULTS)):
+        store.remove(work.folder(stale))
+    made = {"device": device_used(method, design.device), "state": method_files.state_digest(state)}
+    work.save_origin(store, key, plan.stamp() | made)
+    return cost
+
+
+def load_state(plan: Plan, name: str) -> Arrays:
+    if plan.design.methods[name].representation.fit is None:
         return {}
-    return output.required(plan.store.load_arrays(output.result(plan.state_key(method), "state.npz")), plan.store)
+    return work.required(plan.store.load_arrays(work.path(plan.keys.state(name), "state.npz")), plan.store)
 
 
-def compute_features(plan: Plan, method: str, block: int) -> Cost:
-    store, key = plan.store, plan.features_key(method)
-    marker = output.result(key, f"{block}.json")
+def compute_features(plan: Plan, name: str, block: int) -> Cost:
+    store = plan.store
+    key = plan.keys.features(name)
+    marker = work.path(key, f"{block}.json")
     cost = store.read_json(marker)
-    if cost is None or output.load_features(store, key, block) is None:
-        organisms = output.load_hypergraphs(store, plan.cohort).take(plan.blocks[block])
+    if cost is None or work.load_features(store, key, block) is None:
+        organisms = _input(plan, name).take(plan.blocks[block])
         with measured(memory=block == 0) as cost:
-            features = METHODS[method].representation.features(load_state(plan, method), organisms)
-            output.save_features(store, key, block, features)
+            features = plan.design.methods[name].representation.features(load_state(plan, name), organisms)
+            work.save_features(store, key, block, features)
         store.write_json(marker, cost)
     return cost
 
 
-def compute_tile(plan: Plan, method: str, row: int, column: int) -> Cost:
-    """Write one tile into the matrix of this method, and of any that equals it."""
-    store, key, spans = plan.store, plan.matrix_key(method), (plan.blocks[row], plan.blocks[column])
-    matrices = [StoredMatrix(store, twin) for twin in plan.twins(method)]
-    marker = output.result(key, f"{row}-{column}.json")
+def compute_tile(plan: Plan, name: str, row: int, column: int) -> Cost | None:
+    """Write one tile into the matrix of this method, and of its twins. The cost is None if it is no longer known."""
+    store = plan.store
+    key = plan.keys.matrix(name)
+    place = plan.blocks[row], plan.blocks[column]
+    marker = work.path(key, f"{row}-{column}.json")
     cost = store.read_json(marker)
-    if cost is not None and all(matrix.holds(*spans) and matrix.holds(*spans[::-1]) for matrix in matrices):
+    matrices = [method_files.current_matrix(store, twin, key) for twin in plan.design.twins(name)]
+    lacking = [matrix for matrix in matrices if not _has_tile(matrix, place, is_marked=cost is not None)]
+    if not lacking:
         return cost
     with measured(memory=row == 0 and column <= 1) as cost:
-        left = _features(plan, method, row)
-        tile = METHODS[method].distances(left, left if row == column else _features(plan, method, column))
+        left = _features(plan, name, row)
+        right = left if row == column else _features(plan, name, column)
+        tile = plan.design.methods[name].distances(left, right)
         if not np.isfinite(tile.max()):
-            raise HypertaxaError(f"{method} gave a distance that is not a number. Check its parameters.")
-        for matrix in matrices:
+            raise HypertaxaError(f"{name} gave a distance that is not a number. Check its parameters.")
+        for matrix in lacking:
             if matrix.attributes.get("key") != key:  # This job has outlived its driver.
                 raise BusyError(f"Another run has taken over {store.url}.")
             matrix.mark_incomplete()
-            matrix.write_tile(*spans, tile)
+            matrix.write_tile(*place, tile)
     store.write_json(marker, cost)
     return cost
 
 
-def holds_rows(plan: Plan, method: str, block: int) -> bool:
-    return StoredMatrix(plan.store, method).holds(plan.blocks[block], slice(None))
+def _has_tile(matrix: StoredMatrix, place: tuple[slice, slice], *, is_marked: bool) -> bool:
+    rows, columns = place
+    return (is_marked or matrix.is_complete) and matrix.holds(rows, columns) and matrix.holds(columns, rows)
 
 
-def write_embedding(plan: Plan, method: str) -> None:
-    """The files that users take away: the embedding, and the state that embeds new organisms."""
-    store = plan.store
-    weights, path = output.method_file("weights", method), output.method_file("embeddings", method)
-    if METHODS[method].representation.fit and not store.exists(weights):
-        store.save_arrays(weights, {"format_version": np.array(output.FORMAT_VERSION), **load_state(plan, method)})
-    if not store.exists(path):
-        cohort, embedding = output.load_hypergraphs(store, plan.cohort), METHODS[method].representation.embedding
-        blocks = (
-            (cohort.organisms[span], *embedding(_features(plan, method, block), cohort))
-            for block, span in enumerate(plan.blocks)
-        )
-        store.write(path, parquet_bytes(blocks))
+def holds_rows(plan: Plan, name: str, block: int) -> bool:
+    return StoredMatrix(plan.store, name).holds(plan.blocks[block], slice(None))
 
 
-def _features(plan: Plan, method: str, block: int) -> Features:
-    return output.required(output.load_features(plan.store, plan.features_key(method), block), plan.store)
+def is_intact(plan: Plan, path: str, entry: Entry) -> bool:
+    return manifest.is_intact(plan.store, path, entry)
+
+
+def stage_takeaways(plan: Plan, name: str, earlier: Mapping[str, Entry]) -> dict[str, Arrival]:
+    return method_files.stage_takeaways(
+        plan.store,
+        name,
+        plan.design.methods[name],
+        entry_for(plan, name),
+        earlier,
+        cohort=work.unlabelled_cohort(plan.store, plan.keys.digests),
+        state=load_state(plan, name),
+        features=partial(_features, plan, name),
+    )
+
+
+def entry_for(plan: Plan, name: str) -> Entry:
+    """How a file of that method is made now. Its state must be there."""
+    training = work.load_origin(plan.store, plan.keys.state(name))
+    return method_files.entry_for(plan.keys, name, plan.stamp(), training)
+
+
+def _input(plan: Plan, name: str) -> Cohort:
+    return plan.design.methods[name].input_from(work.unlabelled_cohort(plan.store, plan.keys.digests))
+
+
+def _features(plan: Plan, name: str, block: int) -> Features:
+    return work.required(work.load_features(plan.store, plan.keys.features(name), block), plan.store)

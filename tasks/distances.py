@@ -1,120 +1,159 @@
 """The Prefect tasks that take a cohort to its distance matrices."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import cast
+from typing import NamedTuple, cast
 from uuid import uuid4
 
 from prefect import get_run_logger
 from prefect.artifacts import create_table_artifact
 
-from hypertaxa.methods import METHODS
 from hypertaxa.methods.graph2vec.method import Graph2VecParameters
+from hypertaxa.study.assembly import Cost
+from hypertaxa.study.design import Design
 from storage.snapshots import archive
-from storage.study import output
+from storage.study import claim, manifest, method_files, work
+from storage.study.delivery import Arrival
+from storage.study.manifest import Entry, Manifest
 from storage.study.matrices import StoredMatrix
 from tasks import distance_jobs as jobs
-from tasks import tuning
+from tasks import priorities, tuning
 from tasks.cost import total
+from tasks.progress import Progress
 from tasks.run import Run
 from tasks.step import step
 
-# Long jobs go first, and the many short ones fill the gaps, so that no worker is left alone at the end.
-_TRAINING, _FEATURES, _TILES, _EMBEDDING = 40, 30, 20, -10
+
+class Matrices(NamedTuple):
+    """Those of a method and of its twins."""
+
+    arrivals: dict[str, Arrival]
+    cost: Cost | None  # None if it is no longer known.
 
 
 @step("Store the cohort")
-def store_cohort(run: Run) -> None:
-    logger, cohort = get_run_logger(), run.cohort
-    run.snapshot = archive.store_cohort(cohort)
-    output.save_cohort(run.plan.store, cohort, run.plan.details)
+def store_cohort(run: Run) -> str:
+    """Returns its snapshot's id."""
+    logger = get_run_logger()
+    cohort = run.cohort
+    snapshot = archive.store_cohort(cohort)
+    sizes = {"hyperedges": len(cohort.hyperedges), "KOs": len(cohort.kos)}
+    features = " and ".join(f"{size:,} {name}" for name, size in sizes.items() if size)
     kind = "simulated organisms" if cohort.origin.simulated else "organisms"
-    logger.info(f"{len(cohort):,} {kind}, {len(cohort.hyperedges):,} hyperedges: snapshot {run.snapshot}.")
+    logger.info(f"{len(cohort):,} {kind}, {features}: snapshot {snapshot}.")
     for note in cohort.origin.notes:
         logger.warning(note)
+    return snapshot
 
 
 @step("Tune graph2vec")
-def tune_graph2vec(run: Run, trials: int) -> None:
-    plan, logger = run.plan, get_run_logger()
+def tune_graph2vec(run: Run) -> Design:
+    """Returns the design with the parameters that were found."""
+    logger = get_run_logger()
+    design = run.plan.design
 
     def log_trial(done: int, trials: int, best: float) -> None:
         if done % max(trials // 10, 1) == 0:
             logger.info(f"Trial {done} of {trials}: the best Hopkins statistic is {best:.3f}.")
 
-    given = cast(Graph2VecParameters, plan.parameters["graph2vec"])
-    found = tuning.tune(run.cluster, plan.store, run.cohort, given, trials, plan.seed, log_trial)
+    given = cast(Graph2VecParameters, design.parameters["graph2vec"])
+    found = tuning.tune(run.cluster, run.plan.store, run.cohort, given, run.tuning_trials, design.seed, log_trial)
     logger.info(f"graph2vec will use {found}.")
-    run.plan = replace(plan, parameters={**plan.parameters, "graph2vec": found})
+    return replace(design, parameters={**design.parameters, "graph2vec": found})
 
 
-@step("Clear what is out of date")
-def clear_outdated(run: Run) -> None:
+@step("Check the stored results")
+def are_intact(run: Run, earlier: Manifest) -> bool:
+    """Whether the folder has this study's matrices, embeddings and weights. It reads every byte of them."""
     plan = run.plan
-    output.withdraw(plan.store)
-    output.clear_outdated(plan.store, {method: plan.matrix_key(method) for method in METHODS}, plan.current_keys())
+    design = plan.design
+    takeaways = {
+        path: name
+        for name, method in design.methods.items()
+        for path in method_files.takeaway_paths(name, method)
+        if not run.intent.distances_only
+    }
+    wanted = takeaways | {manifest.method_file("distances", name): name for name in design.names}
+    if any(earlier["results"].get(path, {}).get("key") != plan.keys.matrix(name) for path, name in wanted.items()):
+        return False
+    for name in design.names:
+        matrix = StoredMatrix(plan.store, name)
+        if not (matrix.is_labelled() and matrix.attributes["key"] == plan.keys.matrix(name)):
+            return False
+    files = [(plan, path, earlier["results"][path]) for path in takeaways]
+    blocks = [(plan, name, block) for name in design.names for block in range(len(plan.blocks))]
+    return all(run.cluster.run(jobs.is_intact, files)) and all(run.cluster.run(jobs.holds_rows, blocks))
 
 
-@step("Check the stored distances")
-def are_intact(run: Run, distances_only: bool) -> bool:
-    """Of a study that is already published: read every chunk, and look for the embeddings and weights."""
-    plan = run.plan
-    embedded = [] if distances_only else [name for name in plan.methods if METHODS[name].has_embedding]
-    files = [output.method_file("embeddings", name) for name in embedded]
-    files += [output.method_file("weights", name) for name in embedded if METHODS[name].representation.fit]
-    blocks = [(plan, name, block) for name in plan.methods for block in range(len(plan.blocks))]
-    return (
-        all(map(plan.store.exists, files))
-        and all(StoredMatrix(plan.store, name).is_labelled() for name in plan.methods)
-        and all(run.cluster.run(jobs.holds_rows, blocks))
-    )
+@step("Prepare the folder")
+def prepare_folder(run: Run) -> dict[str, Entry]:
+    """Returns the entries of the finished results that stay for now."""
+    store = run.plan.store
+    claim.make_room(store, run.lease, run.intent)
+    work.save_cohort(store, run.cohort, run.plan.keys.digests)
+    return (manifest.read_manifest(store) or {}).get("results", {})
 
 
-@step("Train {method}")
-def train(run: Run, method: str) -> None:
-    logger, topic, seen = get_run_logger(), f"training-{uuid4().hex}", [0]
+@step("Train")
+def train(run: Run, progress: Progress, name: str) -> Cost:
+    logger = get_run_logger()
+    topic = f"training-{uuid4().hex}"
+    logged_step = 0
 
     def log_progress() -> None:
+        nonlocal logged_step
         for _, (number, steps, loss, f1) in run.cluster.client.get_events(topic)[-1:]:
-            if number >= seen[0] + steps / 4:
-                logger.info(f"{method}: step {number:,} of {steps:,}, loss {loss:.2g}, F1 {f1:.3f}.")
-                seen[0] = number
+            if number >= logged_step + steps / 4:
+                logger.info(f"{name}: step {number:,} of {steps:,}, loss {loss:.2g}, F1 {f1:.3f}.")
+                logged_step = number
 
-    gpu = METHODS[method].representation.uses_gpu and run.plan.device != "cpu"
-    with run.progress.stage("Training") as advance:
-        [(run.costs[method]["training"], curve)] = run.cluster.run(
-            jobs.fit, [(run.plan, method, topic)], priority=_TRAINING, gpu=gpu, on_done=advance, on_poll=log_progress
+    design = run.plan.design
+    with progress.stage("Training") as advance:
+        [(cost, curve)] = run.cluster.run(
+            jobs.fit,
+            [(run.plan, name, topic)],
+            priority=priorities.TRAINING,
+            gpu=design.methods[name].representation.uses_gpu and design.device != "cpu",
+            on_done=advance,
+            on_poll=log_progress,
         )
     if rows := [{"step": int(number), "loss": loss, "F1": f1} for number, loss, f1 in curve]:
-        create_table_artifact(rows, key=f"training-{method}", description=f"Training of {method}")
+        create_table_artifact(rows, key=f"training-{name}", description=f"Training of {name}")
+    return cost
 
 
-@step("Features of {method}")
-def features(run: Run, method: str) -> None:
+@step("Features of")
+def features(run: Run, progress: Progress, name: str) -> Cost:
+    blocks = [(run.plan, name, block) for block in range(len(run.plan.blocks))]
+    with progress.stage("Features") as advance:
+        return total(run.cluster.run(jobs.compute_features, blocks, priority=priorities.FEATURES, on_done=advance))
+
+
+@step("Distances of")
+def distances(run: Run, progress: Progress, name: str, earlier: Mapping[str, Entry]) -> Matrices:
     plan = run.plan
-    with run.progress.stage("Features") as advance:
-        blocks = [(plan, method, block) for block in range(len(plan.blocks))]
-        cost = total(run.cluster.run(jobs.compute_features, blocks, priority=_FEATURES, on_done=advance))
-    for name in plan.methods:
-        if plan.representative(name) == method:
-            run.costs[name]["features"] = cost
-
-
-@step("Distances of {method}")
-def distances(run: Run, method: str) -> None:
-    plan, key = run.plan, run.plan.matrix_key(method)
-    matrices = {twin: StoredMatrix(plan.store, twin) for twin in plan.twins(method)}
-    for twin, matrix in matrices.items():
-        if matrix.attributes.get("key") != key:
-            matrix.start(plan.organisms, plan.tile_size, {"key": key, "method": twin, "snapshot": run.snapshot})
-    with run.progress.stage("Tiles") as advance:
-        tiles = [(plan, method, *tile) for tile in plan.tiles]
-        cost = total(run.cluster.run(jobs.compute_tile, tiles, priority=_TILES, on_done=advance))
     run.lease.confirm()
-    for twin, matrix in matrices.items():
-        matrix.finish(run.cohort.organisms)
-        run.costs[twin]["distances"] = cost
+    matrices = [
+        method_files.prepare_matrix(plan.store, twin, jobs.entry_for(plan, twin), plan.organisms)
+        for twin in plan.design.twins(name)
+    ]
+    costs = [None]
+    if name in run.given:
+        matrices[0].fill(run.given[name])
+    else:
+        tiles = [(plan, name, *tile) for tile in plan.tiles]
+        with progress.stage("Tiles") as advance:
+            costs = run.cluster.run(jobs.compute_tile, tiles, priority=priorities.TILES, on_done=advance)
+    run.lease.confirm()
+    arrivals = {}
+    for matrix in matrices:
+        matrix.finish(run.cohort.organisms, run.snapshot)
+        arrivals |= method_files.matrix_arrival(matrix, earlier)
+    return Matrices(arrivals, None if None in costs else total(cast(list[Cost], costs)))
 
 
-@step("Embedding of {method}")
-def embedding(run: Run, method: str) -> None:
-    run.cluster.run(jobs.write_embedding, [(run.plan, method)], priority=_EMBEDDING)
+@step("Embedding of")
+def takeaways(run: Run, name: str, earlier: Mapping[str, Entry]) -> dict[str, Arrival]:
+    paths = method_files.takeaway_paths(name, run.plan.design.methods[name])
+    found = {path: earlier[path] for path in paths if path in earlier}
+    return run.cluster.run(jobs.stage_takeaways, [(run.plan, name, found)], priority=priorities.EMBEDDING)[0]

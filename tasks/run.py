@@ -1,32 +1,34 @@
-"""What the tasks of one study share in the driver."""
+"""What the tasks of one study are given in the driver. None of them changes it."""
 
 from __future__ import annotations
 
-import time
-from collections import defaultdict
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
 
 from hypertaxa.cohort import Cohort
+from hypertaxa.study.design import Design
+from storage.study.claim import Intent
 from storage.study.lease import Lease
 from tasks.cluster.jobs import Cluster
-from tasks.cost import Cost
 from tasks.plan import Plan
 
-if TYPE_CHECKING:
-    from tasks.progress import Progress
 
-
+@dataclass(frozen=True, kw_only=True)
 class Run:
-    """Not a dataclass, which Prefect would search field by field for futures."""
+    cohort: Cohort
+    given: Mapping[str, NDArray[np.float32]]  # The user's own matrices.
+    plan: Plan
+    intent: Intent
+    cluster: Cluster
+    lease: Lease
+    inputs: Mapping[str, str]  # The hash of each file, by its name.
+    shareable_command: str  # With no path in it.
+    previous: str | None  # The folder of a study to compare with.
+    tuning_trials: int
+    snapshot: str = ""
 
-    progress: Progress
-
-    def __init__(
-        self, cohort: Cohort, plan: Plan, cluster: Cluster, lease: Lease, command: str, inputs: Mapping[str, str]
-    ) -> None:
-        self.cohort, self.plan, self.cluster, self.lease = cohort, plan, cluster, lease
-        self.command, self.inputs = command, inputs
-        self.snapshot = ""
-        self.costs: dict[str, dict[str, Cost]] = defaultdict(dict)
-        self.started = time.monotonic()
+    def with_design(self, design: Design) -> Run:
+        return replace(self, plan=self.plan.with_design(design))

@@ -1,99 +1,128 @@
-"""The jobs that take matrices to scores and to the report. Each runs on a Dask worker."""
+"""The jobs that take matrices to scores, analyses and the report. Each runs on a Dask worker."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pandas as pd
 
-from hypertaxa import report
-from hypertaxa.cohort import Cohort
-from hypertaxa.evaluation.levels import plan_levels
+from hypertaxa.analysis.analysis import Tables
+from hypertaxa.analysis.registry import analyses, carry_out
+from hypertaxa.cohort import Arrays, Cohort
+from hypertaxa.evaluation.levels import Level, plan_levels
 from hypertaxa.evaluation.matrix import Matrix, SizeDifferences
-from hypertaxa.evaluation.scoring import Tables, resample, score_levels, with_resamples
-from storage.study import output
-from storage.study.matrices import StoredMatrix
-from tasks.cost import Cost
+from hypertaxa.evaluation.scoring import resample, score_levels, with_resamples
+from hypertaxa.study.assembly import Costs, assemble
+from hypertaxa.study.study import BASELINE, Study
+from storage.study import method_files, report_files, work
+from storage.study.delivery import Arrival
 from tasks.distance_jobs import load_state
 from tasks.plan import Plan
 
-Costs = Mapping[str, Mapping[str, Cost]]  # By method, and then by stage.
+
+@dataclass(frozen=True)
+class StoredResults:
+    """The `Supply` of the analyses, from a study's folder."""
+
+    plan: Plan
+
+    def cohort(self) -> Cohort:
+        return work.whole_cohort(self.plan.store, self.plan.keys.digests)
+
+    def matrix(self, method: str) -> Matrix:
+        if method == BASELINE:
+            return SizeDifferences(self.cohort())
+        return method_files.current_matrix(self.plan.store, method, self.plan.keys.matrix(method))
+
+    def evaluation(self, method: str) -> Tables:
+        return _load(self.plan, _tables_path(self.plan.keys.evaluation(method)))
+
+    def state(self, method: str) -> Arrays | None:
+        return load_state(self.plan, method) if method in self.plan.design.methods else None
+
+    def setting(self, name: str) -> Any:
+        return self.plan.keys.setting(name)
+
+    def analysis(self, name: str, method: str | None) -> Tables:
+        return _load(self.plan, _tables_path(self.plan.keys.analysis(name, method)))
 
 
-def evaluate(plan: Plan, method: str | None) -> None:
-    """A method of None is the size-only baseline."""
+@dataclass(frozen=True)
+class Account:
+    """What the driver knows of a study, and the store does not."""
 
-    def compute(matrix: Matrix, cohort: Cohort) -> Tables:
-        return score_levels(matrix, cohort.organisms, plan_levels(cohort.taxonomy, plan.min_class_size))
-
-    _keep(plan, method, _scores_path(plan, method), compute)
-
-
-def evaluate_resample(plan: Plan, method: str | None, number: int) -> None:
-    def compute(matrix: Matrix, cohort: Cohort) -> Tables:
-        clusters = _load(plan, _scores_path(plan, method))["clusters"]
-        return resample(matrix, plan_levels(cohort.taxonomy, plan.min_class_size), clusters, number)
-
-    _keep(plan, method, _resample_path(plan, method, number), compute)
+    costs: Costs
+    provenance: Mapping[str, Any]
+    changes: Tables  # Since the previous study.
 
 
-def gather_evaluation(plan: Plan, method: str | None) -> pd.DataFrame:
-    """Join the evaluation with its resamples and with the report's survey of the matrix. Returns the scores."""
+def score(plan: Plan, name: str) -> pd.DataFrame:
+    """Cluster the whole cohort. Returns the scores."""
+    stored = StoredResults(plan)
 
-    def compute(matrix: Matrix, cohort: Cohort) -> Tables:
-        resamples = [_load(plan, _resample_path(plan, method, number)) for number in range(plan.resamples)]
-        tables = with_resamples(_load(plan, _scores_path(plan, method)), resamples)
-        return tables | (report.survey(matrix, cohort) if method else {})
+    def compute() -> Tables:
+        work.save_origin(plan.store, plan.keys.scores(name), plan.stamp())
+        return score_levels(stored.matrix(name), stored.cohort().organisms, _levels(plan))
 
-    return _keep(plan, method, _evaluation_path(plan, method), compute)["scores"]
-
-
-def compute_views(plan: Plan, method: str) -> None:
-    def compute(matrix: Matrix, cohort: Cohort) -> Tables:
-        return report.views(matrix, cohort, _load(plan, _evaluation_path(plan, method)), plan.seed)
-
-    _keep(plan, method, _views_path(plan, method), compute)
+    return with_resamples(_kept(plan, _scores_path(plan, name), compute), [])["scores"]
 
 
-def render(plan: Plan, featured: list[str], costs: Costs, provenance: Mapping[str, Any], part: int) -> dict[str, bytes]:
-    return report.OUTPUTS[part](load_study(plan, featured, costs, provenance))
+def score_subsample(plan: Plan, name: str, number: int) -> None:
+    def compute() -> Tables:
+        clusters = _load(plan, _scores_path(plan, name))["clusters"]
+        return resample(StoredResults(plan).matrix(name), _levels(plan), clusters, number)
+
+    _kept(plan, _subsample_path(plan, name, number), compute)
 
 
-def load_study(plan: Plan, featured: list[str], costs: Costs, provenance: Mapping[str, Any]) -> report.Study:
-    results = {}
-    for method in plan.methods:
-        tables = _load(plan, _evaluation_path(plan, method))
-        tables["cost"] = pd.DataFrame([{"stage": stage, **cost} for stage, cost in costs[method].items()])
-        if (curve := load_state(plan, method).get("curve")) is not None:
-            tables["training"] = pd.DataFrame(curve, columns=["step", "loss", "f1"]).astype({"step": int})
-        results[method] = tables | (_load(plan, _views_path(plan, method)) if method in featured else {})
-    cohort = output.load_cohort(plan.store, plan.cohort, plan.details)
-    return report.Study(cohort, results, _load(plan, _evaluation_path(plan, None)), provenance)
+def gather_evaluation(plan: Plan, name: str) -> pd.DataFrame:
+    """Join the scores with those of the subsamples. Returns them."""
+
+    def compute() -> Tables:
+        numbers = range(plan.design.resample_count(name))
+        subsamples = [_load(plan, _subsample_path(plan, name, number)) for number in numbers]
+        return with_resamples(_load(plan, _scores_path(plan, name)), subsamples)
+
+    return _kept(plan, _tables_path(plan.keys.evaluation(name)), compute)["scores"]
 
 
-def _keep(plan: Plan, method: str | None, path: str, compute: Callable[[Matrix, Cohort], Tables]) -> Tables:
+def analyse(plan: Plan, analysis: str, subject: str | None) -> None:
+    path = _tables_path(plan.keys.analysis(analysis, subject))
+    _kept(plan, path, lambda: carry_out(analyses()[analysis], subject, StoredResults(plan)))
+
+
+def draw(plan: Plan, account: Account, part: int, stamp: Mapping[str, Any]) -> dict[str, Arrival]:
+    return report_files.stage_files(plan.store, report_files.DRAWN[part](load_study(plan, account)), stamp)
+
+
+def load_study(plan: Plan, account: Account) -> Study:
+    study = assemble(plan.design, StoredResults(plan), account.costs, account.provenance)
+    return replace(study, overall={**study.overall, **account.changes})
+
+
+def _kept(plan: Plan, path: str, compute: Callable[[], Tables]) -> Tables:
     tables = plan.store.load_tables(path)
     if tables is None:
-        cohort = output.load_cohort(plan.store, plan.cohort, plan.details)
-        tables = compute(StoredMatrix(plan.store, method) if method else SizeDifferences(cohort), cohort)
+        tables = compute()
         plan.store.save_tables(path, tables)
     return tables
 
 
 def _load(plan: Plan, path: str) -> Tables:
-    return output.required(plan.store.load_tables(path), plan.store)
+    return work.required(plan.store.load_tables(path), plan.store)
 
 
-def _scores_path(plan: Plan, method: str | None) -> str:
-    return output.result(plan.evaluation_key(method), "scores.zip")
+def _levels(plan: Plan) -> list[Level]:
+    return plan_levels(StoredResults(plan).cohort().taxonomy, plan.design.min_class_size)
 
 
-def _resample_path(plan: Plan, method: str | None, number: int) -> str:
-    return output.result(plan.evaluation_key(method), f"resample-{number}.zip")
+def _scores_path(plan: Plan, name: str) -> str:
+    return work.path(plan.keys.scores(name), "scores.zip")
 
 
-def _evaluation_path(plan: Plan, method: str | None) -> str:
-    return output.result(plan.evaluation_key(method), f"with-{plan.resamples}-resamples-{report.VERSION}.zip")
+def _subsample_path(plan: Plan, name: str, number: int) -> str:
+    return work.path(plan.keys.scores(name), f"resample-{number}.zip")
 
 
-def _views_path(plan: Plan, method: str) -> str:
-    return output.result(plan.views_key(method), "views.zip")
+def _tables_path(key: str) -> str:
+    return work.path(key, "tables.zip")

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import hypertaxa
-from flows.cli import genomes, kegg, place, serve, study
+from flows.cli import genomes, kegg, place, profile, serve, study
 from hypertaxa.errors import HypertaxaError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for commands in (study, genomes, place, kegg, serve):
+for commands in (profile, study, genomes, place, kegg, serve):
     app.add_typer(commands.app)
 
 

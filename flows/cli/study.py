@@ -2,12 +2,15 @@
 
 import sys
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from flows.cli.reading import GeneSeparator, Inputs, Levels, Map, SkipEmpty, Taxonomies
+from flows.cli import reading
 from hypertaxa.errors import InputError
+
+if TYPE_CHECKING:
+    from flows.options import StudyOptions
 
 app = typer.Typer()
 
@@ -20,11 +23,17 @@ class DeviceName(StrEnum):
 
 Methods = Annotated[list[str] | None, typer.Option(metavar="A,B", help="See `hypertaxa methods`. [default: all]")]
 Out = Annotated[str, typer.Option(metavar="DIR", help="A folder or an s3:// URL. Using it again resumes.")]
-Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, metavar="N", help="Of training and of UMAP.")]
+Seed = Annotated[int, typer.Option(min=0, max=2**31 - 1, metavar="N", help="Of training, UMAP and permutation tests.")]
 Config = Annotated[str | None, typer.Option(metavar="TOML", help="Parameters, in a table for each method.")]
 Resamples = Annotated[
     int | None,
-    typer.Option(min=0, max=1000, metavar="N", help="Subsamples for error bars. [default: 10 up to 2,000 organisms]"),
+    typer.Option(
+        min=0,
+        max=1000,
+        metavar="N",
+        help="Subsamples of every method, for error bars. [default: 10; past 2,000 organisms, only of the best of each "
+        "family; past 20,000, none]",
+    ),
 ]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Of a Dask cluster. [default: a private one]")]
 Workers = Annotated[
@@ -33,18 +42,42 @@ Workers = Annotated[
 ]
 Device = Annotated[DeviceName, typer.Option(case_sensitive=False, help="Where the auto-encoders train.")]
 DistancesOnly = Annotated[bool, typer.Option("--distances-only", help="Stop before clustering.")]
+Overwrite = Annotated[
+    bool, typer.Option("--overwrite", help="Replace a study of other organisms in --out, and remove its results.")
+]
+By = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="Contrast the groups in this column of the metadata or taxonomy.")
+]
+Groups = Annotated[
+    int | None, typer.Option(min=2, metavar="K", help="How many groups to form. [default: the most stable number]")
+]
+TileSize = Annotated[int, typer.Option(min=1, max=4096, metavar="N", help="Most organisms on a tile's side.")]
 
 
 @app.command()
 def run(
-    inputs: Inputs,
-    taxonomy: Taxonomies = None,
-    kegg_map: Map = None,
-    levels: Levels = None,
-    skip_empty: SkipEmpty = False,
-    gene_separator: GeneSeparator = None,
+    context: typer.Context,
+    inputs: reading.Inputs,
+    taxonomy: reading.Taxonomies = None,
+    metadata: reading.Metadata = None,
+    tree: reading.Tree = None,
+    kegg_map: reading.Map = None,
+    levels: reading.Levels = None,
+    skip_empty: reading.SkipEmpty = False,
+    gene_separator: reading.GeneSeparator = None,
+    columns: reading.Columns = None,
+    format: reading.Format = None,
+    min_completeness: reading.MinCompleteness = None,
+    max_contamination: reading.MaxContamination = None,
     methods: Methods = None,
+    distances: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=FILE", help="Also rank your own square table of distances. Repeat it for several."),
+    ] = None,
+    by: By = None,
+    groups: Groups = None,
     out: Out = "results",
+    overwrite: Overwrite = False,
     seed: Seed = 0,
     config: Config = None,
     min_class_size: Annotated[
@@ -56,19 +89,23 @@ def run(
     scheduler: Scheduler = None,
     workers: Workers = None,
     device: Device = DeviceName.auto,
-    tile_size: Annotated[
-        int, typer.Option(min=1, max=4096, metavar="N", help="Most organisms on a tile's side.")
-    ] = 1024,
+    tile_size: TileSize = 1024,
 ) -> None:
-    """Embed, cluster and score a cohort, and write the report."""
-    _study(**locals() | {"min_class_size": _class_sizes(min_class_size or [])})
+    """Embed, cluster and score a cohort with every method, and write the report."""
+    parsed = {"min_class_size": _class_sizes(min_class_size or []), "distances": _named_files(distances or [])}
+    _study(context, **parsed)
 
 
 @app.command()
 def demo(
-    organisms: Annotated[int, typer.Option(min=2, max=200_000, metavar="N", help="How many to simulate.")] = 600,
+    context: typer.Context,
+    simulated: Annotated[
+        int, typer.Option("--organisms", min=2, max=200_000, metavar="N", help="How many to simulate.")
+    ] = 600,
     methods: Methods = None,
+    by: By = "habitat",
     out: Out = "demo",
+    overwrite: Overwrite = False,
     seed: Seed = 0,
     config: Config = None,
     resamples: Resamples = None,
@@ -78,8 +115,7 @@ def demo(
     device: Device = DeviceName.auto,
 ) -> None:
     """Run the whole study on a simulated cohort, offline."""
-    options = locals()
-    _study(simulated=options.pop("organisms"), **options)
+    _study(context)
 
 
 @app.command("methods")
@@ -99,12 +135,11 @@ def export(
     method: Annotated[str, typer.Option(metavar="NAME", help="Whose distances to write.")],
 ) -> None:
     """Write a method's distances as a labelled square TSV, for scikit-bio, QIIME 2 or R."""
-    from hypertaxa.methods import find_method
     from hypertaxa.report import write_square_tsv
     from storage.store import Store
     from storage.study.matrices import finished_matrix
 
-    matrix = finished_matrix(Store(results), find_method(method).name)
+    matrix = finished_matrix(Store(results), method)
     write_square_tsv(matrix, matrix.organisms(), sys.stdout.buffer)
 
 
@@ -116,26 +151,44 @@ def _class_sizes(values: list[str]) -> dict[str, int]:
     return {level.strip(): int(size) for level, _, size in pairs}
 
 
-def _study(**given: Any) -> None:
+def _named_files(values: list[str]) -> dict[str, str]:
+    files: dict[str, str] = {}
+    for value in values:
+        name, _, path = value.partition("=")
+        if not (name and path):
+            raise InputError(f"--distances takes NAME=FILE, such as mine=distances.tsv, and not {value}.")
+        if files.setdefault(name, path) != path:
+            raise InputError(f"--distances gives the name {name} to two files.")
+    return files
+
+
+def study_options(context: typer.Context, **parsed: Any) -> "StudyOptions":
+    """From a command's parameters, which have the names of the fields. `parsed` replaces some of them."""
+    from flows.options import StudyOptions
+
+    return StudyOptions(**{name: value for name, value in (context.params | parsed).items() if value is not None})
+
+
+def _study(context: typer.Context, **parsed: Any) -> None:
     from flows.server.api import prefect_api
 
     with prefect_api() as wait:
-        from flows.options import StudyOptions
         from flows.preparation import prepared
 
-        options = StudyOptions(**{name: value for name, value in given.items() if value is not None})
+        options = study_options(context, **parsed)
         with prepared(options, lambda message: print(message, file=sys.stderr)) as run:
             from flows.logs import show_only_our_messages
-            from flows.study import study
+            from flows.study import study_prepared
 
             show_only_our_messages()
             wait()
-            leaderboard = study(options)
+            leaderboard = study_prepared(run, options)
     store = run.plan.store
     if leaderboard is None:
         print(f"Distances: {store.locate('distances')}")
         return
     if len(leaderboard.columns) > 1:
+        table = leaderboard.set_index("method").rename_axis(None).astype(float)
         print(f"{leaderboard.attrs['title']}:\n")
-        print(leaderboard.set_index("method").rename_axis(None).to_string(float_format="{:.3f}".format), end="\n\n")
+        print(table.to_string(float_format="{:.3f}".format), end="\n\n")
     print(f"Report: {store.locate('report.html')}")

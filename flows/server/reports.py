@@ -57,7 +57,7 @@ def _has_password(request: Request) -> bool:
 
 def _read_report(study: str) -> bytes | None:
     from storage.store import Store
-    from storage.study.output import MANIFEST
+    from storage.study.manifest import NAME as MANIFEST
 
     store = Store(study)
     return store.read(links.REPORT) if store.exists(MANIFEST) else None

@@ -29,6 +29,16 @@ from hypertaxa.study.design import BASELINE, Design
 
 THREADS = min(config.NUMBA_NUM_THREADS, 16)  # numba counts the cores that this process may use.
 
+_LIBRARY_BYTES = 0.5e9
+_FEATURE_BYTES = 40  # At the peak, for each pair of an organism with a KO or a hyperedge.
+
+
+def memory_needed(cohort: Cohort, design: Design) -> float:
+    """In bytes: each matrix in float32, and on each thread half a matrix in float64 for Ward."""
+    matrices = len(design.matrices) + min(THREADS, len(design.matrices) + 1)
+    pairs = max(cohort.membership.nnz, cohort.ko_membership.nnz)
+    return 4 * len(cohort) ** 2 * matrices + _FEATURE_BYTES * pairs + _LIBRARY_BYTES
+
 
 class Computation:
     """Holds every result in memory, and is the `Supply` of the analyses.
@@ -38,7 +48,10 @@ class Computation:
 
     def __init__(self, cohort: Cohort, design: Design, given: Mapping[str, NDArray[np.float32]]) -> None:
         self.design = design
-        self.blocks = blocks(len(cohort), even_tile_size(len(cohort), TILE_SIZE))
+        self.first_design = design  # Before the scores settle the rest of it.
+        self.tile_size = even_tile_size(len(cohort), TILE_SIZE)
+        self.blocks = blocks(len(cohort), self.tile_size)
+        self.seconds: dict[str, float] = {}
         self.features: dict[str, list[Features]] = {}  # By representation, and then by block.
         self.costs: dict[str, dict[str, Cost]] = defaultdict(dict)
         self._cohort = cohort
@@ -69,6 +82,7 @@ class Computation:
         return job.result() if job else self._analyses[name, method]
 
     def run(self, announce: Callable[[str], None]) -> None:
+        started = time.monotonic()
         for name in self.design.representations:
             self._fit(name, announce)
         pool = ThreadPoolExecutor(THREADS)
@@ -78,6 +92,7 @@ class Computation:
         finally:
             pool.shutdown(cancel_futures=True)
             self._pending.clear()
+        self.seconds["study"] = round(time.monotonic() - started, 2)
 
     def _fit(self, name: str, announce: Callable[[str], None]) -> None:
         design = self.design

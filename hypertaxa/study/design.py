@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from hypertaxa.analysis.analysis import Analysis
+from hypertaxa.analysis.traits import check_by
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError
 from hypertaxa.evaluation.levels import min_class_sizes
@@ -105,6 +106,13 @@ class Design:
     def resample_count(self, name: str) -> int:
         return self.resamples if self.first_twin.get(name, name) in self.resampled else 0
 
+    @property
+    def most_resampled(self) -> int:
+        """How many matrices may come to be resampled."""
+        if BASELINE in self.resampled:
+            return len(self.matrices) + 1
+        return len(self.resampled) + len(set(self.families.values()) - {YOURS})
+
     def with_best_resampled(self, scores: Mapping[str, pd.DataFrame]) -> Design:
         """Also resample the best of each family whose members all have `scores`, by their first twins' names."""
         from hypertaxa.analysis.ranking import family_leaders
@@ -154,6 +162,8 @@ def design_study(
         )
     for method in methods.values():
         method.input_from(cohort)
+    if by is not None:
+        check_by(cohort, by)
     if group_count is not None and not 2 <= group_count <= len(cohort):
         raise InputError(f"{len(cohort):,} organisms can form from 2 to {len(cohort):,} groups, not {group_count}.")
     _check_count("seed", seed, 2**31 - 1)

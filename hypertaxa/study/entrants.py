@@ -44,6 +44,11 @@ def gather_entrants(cohort: Cohort, chosen: Entrant | Iterable[Entrant] | Mappin
     return Entrants(methods, matrices)
 
 
+def profile_methods(cohort: Cohort) -> list[str]:
+    """The best two that apply."""
+    return ["hypertaxa-ko", "ko-jaccard"] if cohort.has_kos else ["hypertaxa", "histogram-cosine"]
+
+
 def _named(chosen: Entrant | Iterable[Entrant] | Mapping[str, Entrant]) -> dict[str, Method | pd.DataFrame]:
     if isinstance(chosen, Mapping):
         return {name: _resolved(entrant) for name, entrant in chosen.items()}

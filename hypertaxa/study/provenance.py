@@ -8,6 +8,7 @@ from platform import python_version
 from typing import Any
 
 import hypertaxa
+from hypertaxa.methods.method import Method
 from hypertaxa.study.design import Design
 
 _PACKAGES = ("numpy", "scipy", "numba", "fastcluster", "scikit-learn", "torch", "gensim", "zarr", "dask", "prefect")
@@ -22,6 +23,14 @@ def versions() -> dict[str, str]:
 def stamp(command: str) -> dict[str, Any]:
     """For a result that this process makes now."""
     return {"command": command, "created": datetime.now(UTC).isoformat(timespec="seconds"), "versions": versions()}
+
+
+def device_used(method: Method, asked: str) -> str:
+    if not method.representation.uses_gpu:
+        return "cpu"
+    from hypertaxa.methods.autoencoders.training import _device
+
+    return _device(asked).type
 
 
 def describe(design: Design, *, command: str, inputs: Mapping[str, str], snapshot: str) -> dict[str, Any]:

@@ -5,14 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 import pandas as pd
+import psutil
 
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError, listed
 from hypertaxa.study.assembly import assemble
-from hypertaxa.study.computation import Computation
+from hypertaxa.study.computation import Computation, memory_needed
 from hypertaxa.study.design import Purpose, design_study
 from hypertaxa.study.entrants import Entrant, gather_entrants
-from hypertaxa.study.provenance import describe
+from hypertaxa.study.provenance import describe, device_used
 from hypertaxa.study.study import Study
 
 
@@ -90,6 +91,12 @@ def run_study(
         group_count=groups,
         purpose=purpose,
     )
+    needed = memory_needed(cohort, design)
+    if needed > psutil.virtual_memory().total:
+        raise InputError(
+            f"{len(cohort):,} organisms and {len(design.names)} method(s) need about {needed / 1e9:,.0f} GB in one "
+            "process, which is more than this machine has. `hypertaxa run` keeps its matrices on disk."
+        )
     return carry_out_study(Computation(cohort, design, entrants.matrices))
 
 
@@ -103,6 +110,8 @@ def carry_out_study(
     computation.run(announce)
     design = computation.design
     provenance = describe(design, command=command, inputs=inputs or {}, snapshot=computation.cohort().origin.snapshot)
+    trained = {name: method for name, method in design.methods.items() if method.representation.uses_gpu}
+    provenance["devices"] = {name: device_used(method, design.device) for name, method in trained.items()}
     return replace(assemble(design, computation, computation.costs, provenance), computation=computation)
 
 

@@ -2,11 +2,12 @@
 
 import math
 import shutil
+from collections.abc import Iterable
 from pathlib import Path
 
+from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError
 from hypertaxa.evaluation.ward import SHARED_PASS_PAIRS
-from storage.study import matrices, output
 from tasks.cluster import limits
 from tasks.cluster.jobs import Cluster
 from tasks.cluster.throttle import PROCESS_BYTES
@@ -21,24 +22,26 @@ _FEATURE_BYTES = 8  # Stored, per organism-hyperedge pair and representation, wi
 def clustering_bytes(plan: Plan) -> float:
     """Ward's condensed matrix in float64, and the rows being read."""
     pairs = plan.organisms * (plan.organisms - 1) / 2
-    condensed = max(pairs, min(pairs * (len(plan.min_class_size) + 1), SHARED_PASS_PAIRS))
-    rows = _BLOCK_COPIES * plan.tile_size * plan.organisms
+    condensed = max(pairs, min(pairs * (len(plan.design.min_class_size) + 1), SHARED_PASS_PAIRS))
+    rows = _BLOCK_COPIES * plan.keys.tile_size * plan.organisms
     return _FLOAT64 * condensed + _FLOAT32 * rows + PROCESS_BYTES
 
 
-def check_disk(plan: Plan, memberships: int) -> None:
+def check_disk(plan: Plan, cohort: Cohort, reclaimable_folders: Iterable[str]) -> None:
     """An object store does not say how much room it has."""
     if not plan.store.is_local:
         return
     root = Path(plan.store.root)
-    side = plan.tile_size * len(plan.blocks)
-    needed = _FLOAT32 * side**2 * len(plan.methods) + _FEATURE_BYTES * memberships * (len(plan.representations) + 1)
+    side = plan.keys.tile_size * len(plan.blocks)
+    design = plan.design
+    memberships = max(cohort.membership.nnz, cohort.ko_membership.nnz)
+    needed = _FLOAT32 * side**2 * len(design.names) + _FEATURE_BYTES * memberships * (len(design.representations) + 1)
     free = shutil.disk_usage(next(folder for folder in (root, *root.parents) if folder.exists())).free
-    if needed > free:  # What an earlier run has left there is either used again or removed.
-        free += sum(plan.store.fs.du(root / folder) for folder in (matrices.FOLDER, output.RESULTS))
+    if needed > free:
+        free += sum(plan.store.fs.du(root / folder) for folder in reclaimable_folders)
     if needed > free:
         raise InputError(
-            f"{plan.organisms:,} organisms and {len(plan.methods)} method(s) need about {_amount(needed)} in {root}, "
+            f"{plan.organisms:,} organisms and {len(design.names)} method(s) need about {_amount(needed)} in {root}, "
             f"which has {_amount(free)} free. Choose another --out, fewer --methods, or a subsample."
         )
 

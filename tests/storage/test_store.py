@@ -6,7 +6,7 @@ import pytest
 
 from hypertaxa.errors import InputError
 from storage.store import Store, StoreError
-from storage.study import lease, output
+from storage.study import claim, lease, manifest, work
 from storage.study.lease import BusyError, Lease
 
 
@@ -97,9 +97,9 @@ def test_one_of_many_conditional_writers_wins(store):
 
 
 def test_results_of_a_newer_format_are_left_alone(store):
-    store.write_json("work/hypertaxa.json", {"format_version": output.FORMAT_VERSION + 1})
+    store.write_json("work/hypertaxa.json", {"format_version": manifest.FORMAT_VERSION + 1})
     with pytest.raises(InputError, match="newer hypertaxa"):
-        output.claim(store)
+        claim.check_claimable(store)
 
 
 def test_a_lease_on_another_host_holds_while_it_beats_and_runs_out_when_it_stops(store, monkeypatch):
@@ -121,5 +121,5 @@ def test_only_our_own_unfinished_writes_are_cleared(store):
     ours = [f"work/.{'0a' * 8}.partial", f"distances/edit.zarr/distance/c/0/0.{'0a' * 16}.partial"]
     for path in *ours, "download.partial":
         store.write(path, b"half")
-    output.clear_outdated(store, {}, set())
+    work.tidy(store, set())
     assert [store.exists(path) for path in (*ours, "download.partial")] == [False, False, True]

@@ -1,0 +1,166 @@
+"""Whether a study may be written to a folder, and taking the folder for it."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from hypertaxa.errors import InputError, listed
+from storage.atomic import UNFINISHED
+from storage.store import Store, key_of
+from storage.study import delivery, manifest, matrices, work
+from storage.study.keys import Keys
+from storage.study.lease import Lease
+from storage.study.manifest import Manifest, method_file, read_manifest
+from storage.study.method_files import takeaway_paths
+
+_CLAIM = "work/hypertaxa.json"
+_SYSTEM_FILES = (".DS_Store", "lost+found")
+
+
+@dataclass(frozen=True)
+class Intent:
+    """What a run is about to write, and what it may remove."""
+
+    keys: Keys
+    overwrite: bool
+    distances_only: bool = False
+    sources: str | None = None  # Stands for the paths of the inputs, where they are known.
+
+    @property
+    def cohort(self) -> dict[str, Any]:
+        """What the manifest records, for a later run to tell whether its organisms are the same."""
+        digests = self.keys.digests
+        return {"ids": digests.ids, "hyperedges": digests.hyperedges, "kos": digests.kos, "sources": self.sources}
+
+    @property
+    def method_paths(self) -> set[str]:
+        design = self.keys.design
+        paths = {method_file(matrices.FOLDER, name) for name in design.names}
+        if not self.distances_only:
+            paths.update(method_file("trees", name) for name in design.names)
+            paths.update(*(takeaway_paths(name, method) for name, method in design.methods.items()))
+        return paths
+
+
+def check_claimable(store: Store) -> None:
+    """Refuse a folder that holds someone's other files, or results in a format newer than ours."""
+    if store.is_local and store.fs.isfile(store.root):
+        raise InputError(f"{store.url} is a file. Give --out a folder.")
+    if claim := store.read_json(_CLAIM):
+        manifest.check_version(claim["format_version"], store)
+    elif read_manifest(store) is None:
+        found = store.children()
+        if found == ["work"]:  # As a run leaves it when it is killed in its first instant.
+            found = [f"work/{name}" for name in store.children("work")]
+        if others := [name for name in found if not UNFINISHED.search(name) and name not in _SYSTEM_FILES]:
+            raise InputError(f"{store.url} holds other files ({listed(others, 3)}). Give --out a new or empty folder.")
+
+
+def check_replaceable(store: Store, intent: Intent) -> None:
+    """Refuse to put this study in the place of another, or beside results of other data."""
+    check_claimable(store)
+    if not intent.overwrite and (study := _other_study(store, intent)):
+        raise InputError(
+            f"{store.url} holds {study}. Choose another folder with --out, or replace that study with --overwrite "
+            "(in Python, overwrite=True)."
+        )
+
+
+@contextmanager
+def claimed(store: Store, intent: Intent, announce: Callable[[str], None]) -> Iterator[Lease]:
+    """Hold the lease on a folder that may take this study."""
+    check_replaceable(store, intent)
+    store.write_json(_CLAIM, {"format_version": manifest.FORMAT_VERSION})
+    lease = Lease(store, announce)
+    try:
+        delivery.complete_delivery(store)
+        check_replaceable(store, intent)  # Another run may have finished meanwhile.
+        yield lease
+    finally:
+        lease.release()
+
+
+def leftovers(store: Store, intent: Intent) -> set[str]:
+    """The finished results that this run would not write."""
+    earlier = read_manifest(store) or {"files": {}, "results": {}}
+    finished = {*earlier["results"], *(matrix.path for matrix in matrices.finished_matrices(store).values())}
+    return finished - intent.method_paths - set(() if intent.distances_only else earlier["files"])
+
+
+def reclaimable_folders(store: Store, intent: Intent) -> list[str]:
+    """Those whose space the run will use again, or free before it needs any."""
+    if intent.overwrite:
+        return [matrices.FOLDER, work.RESULTS]
+    keys = intent.keys
+    return [
+        *_usable_matrices(store, keys),
+        *map(work.folder, keys.current().intersection(store.children(work.RESULTS))),
+    ]
+
+
+def make_room(store: Store, lease: Lease, intent: Intent) -> None:
+    """With `overwrite`, remove every result but the matrices that this study can use. Users' own files stay."""
+    keys = intent.keys
+    work.keep(store, keys.by_method(), only_these=intent.overwrite)
+    if intent.overwrite:
+        earlier = read_manifest(store) or {"files": {}, "results": {}}
+        started = [matrix.path for matrix in matrices.stored_matrices(store).values()]
+        everything = {*earlier["files"], *earlier["results"], *started}
+        delivery.withdraw(store, lease, sorted(everything - _usable_matrices(store, keys)))
+        work.tidy(store, keys.current())
+
+
+def _usable_matrices(store: Store, keys: Keys) -> set[str]:
+    return {
+        matrix.path
+        for name, matrix in matrices.stored_matrices(store).items()
+        if name in keys.design.names and matrix.attributes["key"] == keys.matrix(name)
+    }
+
+
+def _other_study(store: Store, intent: Intent) -> str | None:
+    """A description of what the folder holds, unless that is an earlier state of this same study."""
+    earlier = read_manifest(store)
+    if earlier is None:
+        organisms = _matrix_labels(store)
+        if organisms and key_of(organisms) != intent.cohort["ids"]:
+            return (
+                f"the distances of an unfinished study of {len(organisms):,} other organisms ({listed(organisms, 3)})"
+            )
+        return None
+    study = f"a study of {earlier['organisms']:,} organisms, made on {earlier['created'][:10]}"
+    study += f" by `{_shortened(earlier['command'])}`" if earlier["command"] else ""
+    if "cohort" not in earlier:
+        return None if _is_same_as_version_1(store, intent) else f"{study}. Its input was not this one"
+    if earlier["cohort"]["ids"] != intent.cohort["ids"]:
+        return f"{study}. Its organisms are not these"
+    if _has_same_features(earlier, intent):
+        return None
+    if intent.sources is None or earlier["cohort"]["sources"] != intent.sources:
+        return f"{study}. Its organisms have these ids, and other reactions or genes"
+    stale = sorted(path for path in leftovers(store, intent) if manifest.belongs_to_a_method(path))
+    return f"{study}. The input has changed since, and this run would not renew {listed(stale, 3)}" if stale else None
+
+
+def _has_same_features(earlier: Manifest, intent: Intent) -> bool:
+    """Gaining a map, and with it hyperedges, changes nothing that was there."""
+    shared = [part for part in ("hyperedges", "kos") if earlier["cohort"][part] and intent.cohort[part]]
+    return bool(shared) and all(earlier["cohort"][part] == intent.cohort[part] for part in shared)
+
+
+def _is_same_as_version_1(store: Store, intent: Intent) -> bool:
+    """Version 1 did not record its cohort. But its keys, and the name of its work, hash the hypergraphs."""
+    keys = intent.keys
+    stored = {matrix.attributes["key"] for matrix in matrices.finished_matrices(store).values()}
+    has_work = store.exists(work.path(keys.digests.hyperedges, "cohort.npz"))
+    return has_work or not stored.isdisjoint(map(keys.matrix, keys.design.names))
+
+
+def _matrix_labels(store: Store) -> list[str]:
+    labelled = (matrix for matrix in matrices.finished_matrices(store).values() if matrix.is_labelled())
+    return next((matrix.organisms() for matrix in labelled), [])
+
+
+def _shortened(command: str, most: int = 100) -> str:
+    return command if len(command) <= most else f"{command[: most - 1]}…"

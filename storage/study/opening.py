@@ -1,0 +1,129 @@
+"""Reading a study back from its folder."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from hypertaxa.cohort import Cohort
+from hypertaxa.errors import InputError
+from hypertaxa.methods.registry import BUILT_IN
+from hypertaxa.study.study import BASELINE, Study
+from hypertaxa.study.tables import RENAMED, LazyTables
+from storage.store import Store
+from storage.study import cohort_file, database, first_release, matrices
+from storage.study.manifest import Manifest, read_manifest
+
+_PROVENANCE = (
+    "command",
+    "created",
+    "versions",
+    "parameters",
+    "seed",
+    "resamples",
+    "min_class_size",
+    "inputs",
+    "snapshot",
+    "devices",
+    "earlier_versions",
+)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class SavedStudy(Study):
+    """Its tables are in memory, and its matrices are read from the folder when they are asked for."""
+
+    url: str
+    matrix_keys: Mapping[str, str]
+
+    @cached_property
+    def tables(self) -> Mapping[str, pd.DataFrame]:
+        return self.overall
+
+    def stacked(self, name: str, *, baseline: bool = False) -> pd.DataFrame:
+        if not self.tables:
+            raise InputError(f"{self.url} has distances alone. Run the study again without --distances-only.")
+        return super().stacked(name, baseline=baseline)
+
+    def distances(self, method: str) -> pd.DataFrame:
+        now = matrices.StoredMatrix(Store(self.url), method).attributes.get("key")
+        if method in self.matrix_keys and now != self.matrix_keys[method]:
+            raise InputError(f"The distances of {method} in {self.url} have been replaced. Open the study again.")
+        return super().distances(method)
+
+
+def open_study(folder: str | Path) -> Study:
+    """Open what `run`, `demo`, `profile`, `serve` or `Study.save` has written.
+
+    Parameters
+    ----------
+    folder
+        A path or an s3:// URL.
+
+    Returns
+    -------
+    The `Study`, with its cohort and tables. `distances` also gives those of methods that earlier runs have left there.
+
+    Examples
+    --------
+    >>> import hypertaxa
+    >>> from hypertaxa.simulate import simulate
+    >>> hypertaxa.run_study(simulate(30), ["boh-jaccard"], resamples=0).save("results")
+    >>> hypertaxa.open_study("results").distances("boh-jaccard").shape
+    (30, 30)
+    """
+    store = Store(folder)
+    manifest = None if store.is_local and store.fs.isfile(store.root) else read_manifest(store)
+    if manifest is None:
+        raise InputError(f"{store.url} holds no finished study: it has no manifest.json. Give the --out of a run.")
+    tables = _tables(store, manifest)
+    stored = matrices.finished_matrices(store)
+    names = manifest["methods"] if tables else []
+    built_in = {name: BUILT_IN[name] for name in names if name in BUILT_IN}  # Version 1 had no others.
+    featured = manifest.get("featured") or (list(tables["umap"].method.unique()) if tables else [])
+    return SavedStudy(
+        cohort=_cohort(store, manifest, tables, stored),
+        results={name: _of_method(tables, name) for name in names},
+        baseline=_of_method(tables, BASELINE),
+        overall=tables,
+        left_out=manifest.get("left_out", {}),
+        families=manifest.get("families") or {name: method.family for name, method in built_in.items()},
+        summaries=manifest.get("summaries") or {name: method.summary for name, method in built_in.items()},
+        featured=featured,
+        lead=manifest.get("lead", ""),
+        purpose=manifest.get("purpose", "study"),
+        provenance={name: manifest[name] for name in _PROVENANCE if name in manifest},
+        matrices=stored,
+        url=store.url,
+        matrix_keys={name: matrix.attributes["key"] for name, matrix in stored.items()},
+    )
+
+
+def _tables(store: Store, manifest: Manifest) -> Mapping[str, pd.DataFrame]:
+    if database.NAME not in manifest["files"]:
+        return {}
+    stored = database.read_tables(store)
+    return LazyTables({name: partial(database.as_frame, table) for name, table in stored.items()})
+
+
+def _of_method(tables: Mapping[str, pd.DataFrame], method: str) -> Any:
+    def rows(name: str) -> pd.DataFrame:
+        table = tables[RENAMED.get(name, name)]
+        return table[table["method"] == method].drop(columns="method").reset_index(drop=True)
+
+    names = ("scores", "curves", "resamples", "clusters", "purity", "linkage", "cost", "training") if tables else ()
+    return LazyTables({name: partial(rows, name) for name in names})
+
+
+def _cohort(
+    store: Store, manifest: Manifest, tables: Mapping[str, pd.DataFrame], stored: Mapping[str, matrices.StoredMatrix]
+) -> Cohort:
+    if cohort_file.NAME not in manifest["results"]:
+        return first_release.cohort_of(store, manifest, tables, stored)
+    cohort = cohort_file.unpacked(store.read(cohort_file.NAME))
+    if cohort is None:
+        raise InputError(f"{store.locate(cohort_file.NAME)} is missing or damaged. Run the study again to repair it.")
+    return cohort
