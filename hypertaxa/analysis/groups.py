@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 from hypertaxa.analysis.analysis import Analysis, NotApplicable, Tables
 from hypertaxa.analysis.features import Features, all_features, largest, stacked
 from hypertaxa.cohort import Cohort
-from hypertaxa.errors import InputError
 from hypertaxa.evaluation.agreement import overlaps
 from hypertaxa.evaluation.fidelity import Fidelity
 from hypertaxa.evaluation.matrix import Matrix, row_blocks
@@ -31,14 +30,7 @@ MIN_MARKER_DIFFERENCE = 0.25
 _MARKER_TYPES = {"group": int, "kind": object, "feature": object, "name": object, "inside": float, "outside": float}
 
 
-def check_group_count(cohort: Cohort, group_count: int | None) -> None:
-    """Raise an `InputError` unless the cohort can be cut into that many groups."""
-    if group_count is not None and not 2 <= group_count <= len(cohort):
-        raise InputError(f"{len(cohort):,} organisms cannot form {group_count} groups. Ask for 2 to {len(cohort):,}.")
-
-
 def _compute(cohort: Cohort, matrix: Matrix, evaluation: Tables, seed: int, group_count: int | None) -> Tables:
-    check_group_count(cohort, group_count)
     tree = Tree(np.ascontiguousarray(evaluation["linkage"][["left", "right", "height", "size"]], float))
     distinct = 1 + int((tree.linkage[:, 2] > 0).sum())
     if group_count is None and distinct == 1:
