@@ -12,7 +12,7 @@ from hypertaxa.analysis.analysis import Analysis, NotApplicable, Tables
 from hypertaxa.cohort import Cohort
 from hypertaxa.kegg.completeness import (
     ByKo,
-    chance_of_all,
+    Flags,
     completeness_table,
     holders,
     is_met,
@@ -21,7 +21,7 @@ from hypertaxa.kegg.completeness import (
     modules_of,
     why_no_modules,
 )
-from hypertaxa.kegg.grammar import Parsed, kos_of, written
+from hypertaxa.kegg.grammar import Parsed, written
 
 LEAST_PREDICTED_CHANCE = 0.5
 CHANCE_DECIMALS = 3
@@ -53,30 +53,35 @@ def modules(cohort: Cohort, missing: Tables) -> Tables:
 
 
 def _predict(cohort: Cohort, parsed: Mapping[str, Parsed], gaps: pd.DataFrame | None) -> _Predictions:
+    """A module is as likely as its least likely step.
+
+    The product of the chances would be too low, because a genome tends to have a module's unseen genes all or none.
+    """
     has = holders(cohort, parsed)
     row_of = {ko: row for row, ko in enumerate(has)}
     gap_chances = _chance_matrix(cohort, list(has), gaps)
     shape = len(cohort), len(parsed)
     predictions = _Predictions(np.zeros(shape, np.int16), [], np.zeros(shape))
     for column, module in enumerate(parsed.values()):
-        lacks = lacking(module.steps, has)
-        useful = gap_chances[[row_of[ko] for ko in lacks]].toarray() * np.stack(list(lacks.values()))
-        chances = {ko: has[ko] + chance for ko, chance in zip(lacks, useful.astype(float), strict=True)}
-        predictions.chance_whole[:, column] = chance_of_all(module.steps, chances)
-        predictions.steps[:, column], kos = _predicted_steps(module, has, chances)
-        predictions.kos.append(kos)
+        unseen = gap_chances[[row_of[ko] for ko in module.kos]].toarray()
+        chances = {ko: np.maximum(has[ko], chance) for ko, chance in zip(module.kos, unseen, strict=True)}
+        step_chances = np.stack([is_met(step, chances) for step in module.steps])
+        is_seen = np.stack([is_met(step, has) for step in module.steps])
+        is_predicted = (step_chances >= LEAST_PREDICTED_CHANCE) & ~is_seen
+        predictions.chance_whole[:, column] = step_chances.min(axis=0)
+        predictions.steps[:, column] = is_predicted.sum(axis=0)
+        predictions.kos.append(_predicted_kos(module, has, chances, is_predicted))
     return predictions
 
 
-def _predicted_steps(module: Parsed, has: ByKo, chances: Mapping[str, NDArray[np.float64]]) -> tuple[NDArray, ByKo]:
-    """The number of unseen steps that predicted KOs would give, and those KOs."""
-    is_likely = {ko: chance >= LEAST_PREDICTED_CHANCE for ko, chance in chances.items()}
-    gained = np.stack([is_met(step, is_likely) & ~is_met(step, has) for step in module.steps])
-    is_used = {ko: np.zeros_like(flags) for ko, flags in is_likely.items()}
-    for step, is_gained in zip(module.steps, gained, strict=True):
-        for ko in kos_of([step]):
-            is_used[ko] |= is_gained & is_likely[ko] & ~has[ko]
-    return gained.sum(axis=0), is_used
+def _predicted_kos(module: Parsed, has: ByKo, chances: Mapping[str, NDArray], is_predicted: Flags) -> ByKo:
+    """The likely KOs that were not seen, and that give the predicted steps. `is_predicted` is steps × organisms."""
+    is_used = {ko: np.zeros_like(has[ko]) for ko in module.kos}
+    for step, gains_step in zip(module.steps, is_predicted, strict=True):
+        if gains_step.any():
+            for ko, is_lacking in lacking([step], has).items():
+                is_used[ko] |= gains_step & is_lacking & (chances[ko] >= LEAST_PREDICTED_CHANCE)
+    return is_used
 
 
 def _chance_matrix(cohort: Cohort, kos: list[str], gaps: pd.DataFrame | None) -> csr_array:

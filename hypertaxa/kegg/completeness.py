@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, reduce
-from operator import and_, or_
 
 import numpy as np
 import pandas as pd
@@ -23,7 +21,6 @@ Flags = NDArray[np.bool_]
 ByKo = Mapping[str, Flags]  # For each KO, a flag for each organism.
 
 ROWS_PER_BLOCK = 1024
-MOST_CONDITIONED_KOS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +103,7 @@ def completeness_table(cohort: Cohort, also: Flags | bool = False) -> pd.DataFra
     counts = _count_steps(cohort, modules, has)
     present = [{ko: has[ko] for ko in module.kos} for module in modules.values()]
     missing = [lacking(module.steps, has) for module in modules.values()]
-    is_listed = np.stack([reduce(or_, flags.values()) for flags in present], axis=1) | also
+    is_listed = np.stack([reduce(np.logical_or, flags.values()) for flags in present], axis=1) | also
     rows, columns = np.nonzero(is_listed)
     names = pd.Categorical(pd.Index(counts.names, dtype=object))
     return pd.DataFrame(
@@ -132,10 +129,12 @@ def holders(cohort: Cohort, modules: Mapping[str, Parsed]) -> dict[str, Flags]:
     return dict(zip(kos, flags, strict=True))
 
 
-def is_met(requirement: Requirement, has: ByKo) -> Flags:
+def is_met(requirement: Requirement, has: Mapping[str, NDArray]) -> NDArray:
+    """From flags, a flag for each organism. From chances, the least chance of its parts and the best of alternatives."""
     if isinstance(requirement, str):
         return has[requirement]
-    return reduce(and_ if isinstance(requirement, AllOf) else or_, (is_met(part, has) for part in requirement.parts))
+    combine = np.minimum if isinstance(requirement, AllOf) else np.maximum
+    return reduce(combine, (is_met(part, has) for part in requirement.parts))
 
 
 def lacking(steps: Sequence[Requirement], has: ByKo) -> dict[str, Flags]:
@@ -155,32 +154,6 @@ def lacking(steps: Sequence[Requirement], has: ByKo) -> dict[str, Flags]:
     return lacks
 
 
-def chance_of_all(steps: Sequence[Requirement], chances: Mapping[str, NDArray[np.float64]]) -> NDArray[np.float64]:
-    """The chance that every step is met, if each KO is there with its chance, independently of the others.
-
-    A KO that is named twice must not be drawn twice. So each organism is split into the cases with and without it.
-    """
-    kos = list(chances)
-    cases = np.stack(list(chances.values()))
-    count = cases.shape[1]
-    owners = np.arange(count)
-    weights = np.ones(count)
-    splits = np.zeros(count, int)
-    for row in [kos.index(ko) for ko, mentions in Counter(kos_of(steps)).items() if mentions > 1]:
-        uncertain = np.flatnonzero((cases[row] > 0) & (cases[row] < 1) & (splits < MOST_CONDITIONED_KOS))
-        chance = cases[row, uncertain]
-        with_ko = cases[:, uncertain]
-        with_ko[row] = 1
-        cases[row, uncertain] = 0
-        cases = np.hstack([cases, with_ko])
-        owners = np.append(owners, owners[uncertain])
-        weights = np.append(weights, weights[uncertain] * chance)
-        weights[uncertain] *= 1 - chance
-        splits[uncertain] += 1
-        splits = np.append(splits, splits[uncertain])
-    return np.bincount(owners, weights * _chance(AllOf(tuple(steps)), dict(zip(kos, cases, strict=True))), count)
-
-
 def ko_lists(flags: Sequence[ByKo], is_listed: Flags) -> pd.Categorical:
     """For each listed cell of organisms × modules, row by row, that module's flagged KOs, separated by spaces."""
     kos = pa.array([ko for of_module in flags for ko in of_module], pa.string())
@@ -194,13 +167,6 @@ def ko_lists(flags: Sequence[ByKo], is_listed: Flags) -> pd.Categorical:
         lists = pa.ListArray.from_arrays(np.append(0, lengths.cumsum()).astype(np.int32), kos.take(slots))
         texts.append(pc.binary_join(lists, " "))
     return pa.chunked_array(texts, pa.string()).dictionary_encode().to_pandas().array
-
-
-def _chance(requirement: Requirement, chances: Mapping[str, NDArray[np.float64]]) -> NDArray[np.float64]:
-    if isinstance(requirement, str):
-        return chances[requirement]
-    parts = np.stack([_chance(part, chances) for part in requirement.parts])
-    return parts.prod(axis=0) if isinstance(requirement, AllOf) else 1 - (1 - parts).prod(axis=0)
 
 
 def _count_steps(cohort: Cohort, modules: Mapping[str, Parsed], has: ByKo) -> ModuleSteps:

@@ -2,7 +2,6 @@ import re
 from dataclasses import replace
 from itertools import product
 
-import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
@@ -101,16 +100,19 @@ def test_an_alternative_to_what_is_there_is_not_missing():
     assert table.to_numpy().tolist() == [["x", "M00001", "Name of M00001", 2, 0, "A F", "C D E"]]
 
 
-@given(definitions, st.lists(st.sampled_from([0, 0.2, 0.7, 1]), min_size=10, max_size=10))
-def test_the_chance_of_a_whole_module_is_the_sum_over_all_genomes(definition, values):
-    chances = dict(zip(LETTERS, np.array(values, float).reshape(-1, 2), strict=True))
-    expected = np.zeros(2)
-    for flags in product([False, True], repeat=len(LETTERS)):
-        kos = {ko for ko, flag in zip(LETTERS, flags, strict=True) if flag}
-        if all(has_step(step, kos) for step in definition):
-            expected += np.prod([chance if ko in kos else 1 - chance for ko, chance in chances.items()], axis=0)
-    parsed = parse_modules({"M00001": " ".join(definition)})["M00001"]
-    assert completeness.chance_of_all(parsed.steps, chances) == pytest.approx(expected)
+@given(definitions, st.lists(st.sampled_from([0, 0.25, 0.75]), min_size=4, max_size=4))
+def test_the_chance_of_a_module_is_the_highest_threshold_at_which_it_is_whole(definition, values):
+    chances = dict(zip("BCDE", values, strict=True))
+    table = modules(cohort_of({"M00001": " ".join(["A", *definition])}, x=["A"]), gaps(**chances))["modules"]
+
+    def steps_from(threshold):
+        kos = {"A", *(ko for ko, chance in chances.items() if chance >= threshold)}
+        return 1 + sum(has_step(step, kos) for step in definition)
+
+    (row,) = table.itertuples()
+    assert row.chance_whole == max(threshold for threshold in (0, 0.25, 0.75, 1) if steps_from(threshold) == row.steps)
+    assert (row.steps_present, row.steps_present + row.steps_predicted) == (steps_from(1), steps_from(0.5))
+    assert set(row.predicted.split()) <= set(row.missing.split())
 
 
 def test_predictions_stand_apart_from_what_was_seen():
@@ -118,7 +120,7 @@ def test_predictions_stand_apart_from_what_was_seen():
     tables = modules(cohort, gaps(B=0.8, C=0.25, D=1.0, E=0.4))
     found = tables["modules"][["module", "steps_present", "present", "steps_predicted", "predicted", "chance_whole"]]
     assert found.to_numpy().tolist() == [
-        ["M00001", 1, "A", 1, "B", 0.34],
+        ["M00001", 1, "A", 1, "B", 0.4],
         ["M00002", 1, "A", 0, "", 1.0],
         ["M00003", 0, "", 1, "B", 0.8],
     ]

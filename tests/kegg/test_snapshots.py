@@ -10,6 +10,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from pyarrow import parquet
+from scipy.sparse import csr_array
 from typer.testing import CliRunner
 
 from flows.cli import app
@@ -17,6 +18,8 @@ from hypertaxa.cohort import Cohort, Origin
 from hypertaxa.errors import InputError
 from hypertaxa.glossary import Glossary
 from hypertaxa.kegg.changes import compare
+from hypertaxa.kegg.content import Content
+from hypertaxa.kegg.reference_map import Element, ReferenceMap
 from hypertaxa.phylogeny import Phylogeny
 from storage.snapshots import archive, catalogue
 from storage.snapshots.file import load_map
@@ -157,6 +160,37 @@ def test_pruning_spares_what_is_current_named_or_published():
             prune(spared)
     assert prune("kegg-w") == [part]
     assert (catalogue.ids(), list(catalogue.names())) == ([current, published, newer], ["kegg"])
+
+
+def store_part(name, organisms, version="2"):
+    """A snapshot of KEGG that becomes `name`."""
+    reference_map = ReferenceMap((Element("1", ("R00001",), ("K00001",), ("cpd:C00001",), ("cpd:C00002",), True),))
+    content = Content(reference_map, tuple(organisms), csr_array(np.ones((len(organisms), 1), bool)))
+    details = {"kind": "kegg", "format_version": version} | ({"stored_as": name} if version == "2" else {})
+    snapshot = archive.store_kegg(content, details)
+    catalogue.point(name, snapshot)
+    return snapshot
+
+
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_keep_counts_within_each_name_and_every_deletion_is_logged(home, version):
+    weeks = [store_part("kegg", [*"abcdefgh", f"new{week}"], version) for week in range(4)]
+    samples = [store_part("kegg-sample-1", [code], version) for code in "wxyz"]
+    toys = [archive.store_cohort(cohort_of(code)) for code in "xyz"]
+    assert prune("--keep", "2") == [weeks[0], samples[0], toys[0]]
+    log = (home / "snapshots" / "deleted.log").read_text().splitlines()
+    assert [line.partition("pruned ")[2].partition(",")[0] for line in log] == [
+        f"{weeks[0]} (kegg",
+        f"{samples[0]} (kegg-sample-1",
+        f"{toys[0]} (a cohort from files",
+    ]
+
+
+def test_giving_up_a_pin_deletes_nothing():
+    old = store_part("kegg", ["a"])
+    catalogue.repin("studies", [old])
+    catalogue.repin("studies", [store_part("kegg", ["b"])])
+    assert catalogue.unused() == [old]
 
 
 @given(hypergraphs, hypergraphs)
