@@ -130,7 +130,7 @@ def holders(cohort: Cohort, modules: Mapping[str, Parsed]) -> dict[str, Flags]:
 
 
 def is_met(requirement: Requirement, has: Mapping[str, NDArray]) -> NDArray:
-    """From flags, a flag for each organism. From chances, the least chance of its parts and the best of alternatives."""
+    """From flags, a flag for each organism. From chances, the lowest of its parts or highest of its alternatives."""
     if isinstance(requirement, str):
         return has[requirement]
     combine = np.minimum if isinstance(requirement, AllOf) else np.maximum
