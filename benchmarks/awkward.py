@@ -14,17 +14,17 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import hypertaxa
+from benchmarks.placement_quality import thinned_copies
 from benchmarks.study import as_inputs
 from hypertaxa.cohort import Cohort
 from hypertaxa.methods import METHODS
-from hypertaxa.placement.support import thinned
 from hypertaxa.simulate import simulate
 
 
 def cohorts(models: Sequence[str]) -> Iterator[tuple[str, Cohort]]:
     rng, real = np.random.default_rng(0), hypertaxa.read(models)
-    yield "models", thinned(real, rng.integers(len(real), size=200), rng.uniform(0.7, 1, 200), rng)
-    yield "uneven", thinned(simulate(2000), np.arange(2000), 10 ** rng.uniform(-3, 0, 2000), rng)
+    yield "models", thinned_copies(real, rng.integers(len(real), size=200), rng.uniform(0.7, 1, 200), rng)
+    yield "uneven", thinned_copies(simulate(2000), np.arange(2000), 10 ** rng.uniform(-3, 0, 2000), rng)
     yield "wide", simulate(2000, hyperedges=300_000)
 
 

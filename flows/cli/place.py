@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from flows.cli.genomes import tell, utf8_stdout
-from flows.cli.reading import GeneSeparator, Inputs, Levels, Map, SkipEmpty, Taxonomies
+from flows.cli.reading import Columns, Format, GeneSeparator, Inputs, Levels, Map, Metadata, SkipEmpty, Taxonomies
 from hypertaxa.readers.options import ReadOptions
 
 app = typer.Typer()
@@ -24,8 +24,14 @@ def place(
     levels: Levels = None,
     skip_empty: SkipEmpty = False,
     gene_separator: GeneSeparator = None,
+    metadata: Metadata = None,
+    columns: Columns = None,
+    file_format: Format = None,
     method: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Any of `hypertaxa methods`. [default: histogram-cosine]")
+        str | None,
+        typer.Option(
+            metavar="NAME", help="Any of `hypertaxa methods`. [default: hypertaxa-ko, or hypertaxa without KOs]"
+        ),
     ] = None,
     neighbours: Annotated[int, typer.Option(min=1, help="How many to list for each genome.")] = 5,
     min_support: Annotated[
@@ -39,14 +45,18 @@ def place(
     from hypertaxa.spreadsheet import tsv
     from storage.sources import read_pair
 
-    chosen = find_method(method or placement.DEFAULT_METHOD)
-    queries, reference = read_pair(
-        inputs,
-        against or ["kegg"],
-        ReadOptions(
-            taxonomy=taxonomy, kegg_map=kegg_map, levels=levels, skip_empty=skip_empty, gene_separator=gene_separator
-        ),
+    chosen = find_method(method) if method else None
+    options = ReadOptions(
+        taxonomy=taxonomy,
+        kegg_map=kegg_map,
+        levels=levels,
+        skip_empty=skip_empty,
+        gene_separator=gene_separator,
+        metadata=metadata,
+        columns=columns,
+        format=file_format,
     )
+    queries, reference = read_pair(inputs, against or ["kegg"], options)
     least = placement.LEAST_SUPPORT if min_support is None else min_support
     table = placement.place(queries, reference, method=chosen, neighbours=neighbours, min_support=least, seed=seed)
     utf8_stdout()

@@ -1,60 +1,127 @@
 """Placing genomes among a reference's organisms."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
-from hypertaxa.cohort import Cohort, align
-from hypertaxa.errors import InputError, listed
-from hypertaxa.methods import find_method
+from hypertaxa.cohort import Arrays, Cohort, align
+from hypertaxa.errors import InputError
+from hypertaxa.methods import find_method, state_for
 from hypertaxa.methods.method import Method
-from hypertaxa.placement.search import Search
-from hypertaxa.placement.support import Calibration
+from hypertaxa.neighbours import Neighbours
+from hypertaxa.placement.lineages import LEAST_SUPPORT, Genes, predict_lineages
+from hypertaxa.placement.search import distance_rows, search
+from hypertaxa.placement.support import class_codes
 from hypertaxa.readers.rules import check_comparable, describe_rule
 
-DEFAULT_METHOD = "histogram-cosine"  # Losing hyperedges at random scales all of a query's cosines alike.
-LEAST_SUPPORT = 0.8
+NEIGHBOURS = 5
 
 
 def place(
     queries: Cohort,
     reference: Cohort,
     *,
-    method: str | Method = DEFAULT_METHOD,
-    neighbours: int = 5,
+    method: str | Method | None = None,
+    state: Arrays | None = None,
+    neighbours: int = NEIGHBOURS,
     min_support: float = LEAST_SUPPORT,
     seed: int = 0,
+    **parameters: Any,
 ) -> pd.DataFrame:
-    """A row for each query and each of its nearest reference organisms.
+    """Find each genome's nearest reference organisms, and predict its lineage.
 
-    The columns are `organism`, `rank`, `neighbour`, `distance`, the neighbour's name and classes, and for each level
-    `predicted_LEVEL` and `support_LEVEL`. Support is the chance that the nearest class is the query's own. Below
-    `min_support`, nothing is predicted.
+    Parameters
+    ----------
+    queries
+        The genomes to place. Each is placed as it would be alone.
+    reference
+        Organisms with a taxonomy. Without one, only the neighbours are given.
+    method
+        By default `hypertaxa-ko` if both cohorts have KOs, and `hypertaxa` otherwise.
+    state
+        What `fit` gave for the method. Without it, the method learns from the reference.
+    neighbours
+        How many to list for each genome.
+    min_support
+        No class is predicted with less support.
+    seed
+        For the method's training, and for the trials that calibrate support.
+    **parameters
+        The method's own, as for `fit`.
+
+    Returns
+    -------
+    DataFrame
+        A row for each genome and each of its neighbours: `organism`, `rank`, `neighbour`, `distance`, and the
+        neighbour's name and classes. Then, for each level: `predicted_LEVEL`, the class of the nearest organism that
+        has one; `support_LEVEL`, the chance that this class is right; and `reason_LEVEL`, why nothing is predicted.
+
+    Examples
+    --------
+    >>> from hypertaxa.simulate import simulate
+    >>> cohort = simulate(100)
+    >>> table = place(cohort.take([0]), cohort.take(slice(1, None)), neighbours=1)
+    >>> bool(table["predicted_C1"].iloc[0] == cohort.taxonomy["C1"].iloc[0])
+    True
     """
-    method = find_method(method)
     if neighbours < 1:
         raise InputError(f"The number of neighbours must be at least 1, and is {neighbours}.")
-    if empty := [queries.organisms[row] for row in np.flatnonzero(queries.hyperedge_counts == 0)]:
-        raise InputError(f"These genomes have no hyperedge, and so no neighbour: {listed(empty)}.")
-    check_comparable(map(describe_rule, (queries, reference)))
-    queries, reference = align(queries, reference)
-    search = Search(reference, method, seed)
-    nearest = search.nearest(queries, neighbours)
-    rows, ranks = np.indices(nearest.positions.shape).reshape(2, -1)
-    positions = nearest.positions.ravel()
-    table = {
-        "organism": np.array(queries.organisms, object)[rows],
-        "rank": ranks + 1,
-        "neighbour": np.array(reference.organisms, object)[positions],
-        "distance": nearest.distances.ravel(),
-    }
+    if not 0 <= min_support <= 1:
+        raise InputError(f"min_support is a chance, from 0 to 1, and not {min_support}.")
+    if not len(queries) or not len(reference):
+        raise InputError("Placing takes at least one genome, and one reference organism.")
+    aligned_queries, aligned_reference = align(queries, reference)
+    method = find_method(method or default_method(aligned_queries, aligned_reference))
+    aligned_queries = method.input_from(aligned_queries)
+    aligned_reference = method.input_from(aligned_reference)
+    if method.representation.reads == "hyperedges":
+        check_comparable(map(describe_rule, (queries, reference)))
+
+    state = state_for(aligned_reference, method, state, seed=seed, **parameters)
+    rows = distance_rows(aligned_queries, aligned_reference, method, state)
+    found = search(rows, class_codes(reference.taxonomy), neighbours)
+    table = _described(neighbour_table(found.neighbours, queries, reference), reference)
+
+    genes = Genes.of(aligned_queries, aligned_reference)
+    query_of_row = queries.taxonomy.index.get_indexer(pd.Index(table["organism"]))
+    for level, calls in predict_lineages(genes, reference.taxonomy, found.proposed, min_support, seed).items():
+        for column in calls:
+            table[f"{column}_{level}"] = calls[column].to_numpy()[query_of_row]
+    return table
+
+
+def default_method(queries: Cohort, reference: Cohort) -> str:
+    """The best method for two aligned cohorts."""
+    if queries.on_covered_kos().has_kos and reference.on_covered_kos().has_kos:
+        return "hypertaxa-ko"
+    if queries.hyperedge_counts.any() and reference.hyperedge_counts.any():
+        return "hypertaxa"
+    if queries.has_kos and reference.has_kos:
+        return "hypertaxa-ko"  # Its error names the genomes that have no covered KO.
+    raise InputError(
+        "The genomes and the reference cannot be compared: one side has only KOs, and the other only hyperedges. "
+        "Read the KOs with KEGG's map (--map), which turns them into hyperedges."
+    )
+
+
+def neighbour_table(found: Neighbours, queries: Cohort, reference: Cohort) -> pd.DataFrame:
+    """`organism`, `rank`, `neighbour` and `distance`."""
+    rows, ranks = np.nonzero(found.positions >= 0)
+    return pd.DataFrame(
+        {
+            "organism": np.array(queries.organisms, object)[rows],
+            "rank": ranks + 1,
+            "neighbour": np.array(reference.organisms, object)[found.positions[rows, ranks]],
+            "distance": found.distances[rows, ranks],
+        }
+    )
+
+
+def _described(table: pd.DataFrame, reference: Cohort) -> pd.DataFrame:
+    """With each neighbour's name and classes."""
     if any(organism in reference.names for organism in reference.organisms):
         table["name"] = np.array([reference.names.get(organism) for organism in table["neighbour"]], object)
-    classes = {str(level): column.to_numpy() for level, column in reference.taxonomy.items()}
-    table |= {f"neighbour_{level}" if level in table else level: names[positions] for level, names in classes.items()}
-    if reference.taxonomy.notna().any(axis=None):
-        calls = Calibration(search, seed).call(queries)
-        for index, (level, names) in enumerate(classes.items()):
-            support = calls.support[:, index].round(3)
-            predicted = np.where((support >= min_support) & (support > 0), names[calls.positions[:, index]], None)
-            table |= {f"predicted_{level}": predicted[rows], f"support_{level}": support[rows]}
-    return pd.DataFrame(table)
+    for level, classes in reference.taxonomy.loc[table["neighbour"]].items():
+        table[f"neighbour_{level}" if level in table else str(level)] = classes.to_numpy()
+    return table

@@ -1,52 +1,38 @@
 """Finding the reference organisms nearest to a query, by any method."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hypertaxa.cohort import Cohort
-from hypertaxa.methods import fit
-from hypertaxa.methods.method import Method
+from hypertaxa.cohort import Arrays, Cohort
+from hypertaxa.methods.method import Method, Tile
 from hypertaxa.methods.tiling import blocks
-
-# Given some rows of the queries, the reference organisms that each may not see.
-Hidden = Callable[[slice], NDArray[np.bool_]]
-
-_QUERY_BLOCK = 512
+from hypertaxa.neighbours import Neighbours, nearest
 
 
 @dataclass(frozen=True)
-class Neighbours:
-    """Queries × ranks, nearest first. Equal distances go by name. A hidden organism is infinitely far."""
-
-    positions: NDArray[np.intp]
-    distances: NDArray[np.float32]
+class Found:
+    neighbours: Neighbours
+    proposed: NDArray[np.intp]  # Levels × queries: the nearest organism that has a class there, or −1.
 
 
-class Search:
-    """A reference's features. Queries must be on the same vocabulary."""
+def distance_rows(queries: Cohort, reference: Cohort, method: Method, state: Arrays) -> Iterator[Tile]:
+    """The distances to the whole reference, for one block of queries after another. Both are on one vocabulary."""
+    features = method.representation.features
+    reference_blocks = [features(state, reference.take(span)) for span in blocks(len(reference))]
+    for span in blocks(len(queries)):
+        query_block = features(state, queries.take(span))
+        yield np.hstack([method.distances(query_block, block) for block in reference_blocks])
 
-    def __init__(self, reference: Cohort, method: Method, seed: int = 0) -> None:
-        self.reference = reference
-        self.method = method
-        self.state = fit(reference, method, seed=seed)
-        features = method.representation.features
-        self.features = [features(self.state, reference.take(span)) for span in blocks(len(reference))]
 
-    def nearest(self, queries: Cohort, count: int, hidden: Hidden | None = None) -> Neighbours:
-        count = min(count, len(self.reference))
-        keys = np.empty((len(queries), count), np.int64)
-        for span in blocks(len(queries), _QUERY_BLOCK):
-            features = self.method.representation.features(self.state, queries.take(span))
-            distances = np.hstack([self.method.distances(features, block) for block in self.features])
-            if hidden:
-                distances[hidden(span)] = np.inf
-            # The bits of a positive float sort as it does, so one integer orders by distance and then by position.
-            ordered = np.abs(distances, out=distances).view(np.int32).astype(np.int64)
-            ordered <<= 32
-            ordered |= np.arange(len(self.reference))
-            ordered.partition(count - 1, axis=1)
-            keys[span] = np.sort(ordered[:, :count], axis=1)
-        return Neighbours((keys & 0xFFFFFFFF).astype(np.intp), (keys >> 32).astype(np.int32).view(np.float32))
+def search(rows: Iterable[Tile], classes: NDArray[np.intp], count: int) -> Found:
+    """Go once through blocks of distances to the reference, whose `classes` are levels × organisms."""
+    neighbours = []
+    proposed = []
+    for block in rows:
+        neighbours.append(nearest(block, min(count, block.shape[1])))
+        by_level = [nearest(block, 1, allowed=codes >= 0).positions for codes in classes]
+        proposed.append(np.array(by_level, np.intp).reshape(len(classes), len(block)))
+    return Found(Neighbours.stacked(neighbours), np.hstack(proposed))

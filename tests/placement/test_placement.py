@@ -6,8 +6,10 @@ import pytest
 from hypothesis import given, settings
 
 import hypertaxa
-from benchmarks.placement_quality import measure, summarise
+from benchmarks.placement_quality import summarise, tasks
 from hypertaxa import Cohort, InputError
+from hypertaxa.analysis.analysis import NotApplicable
+from hypertaxa.analysis.placement import ANALYSIS
 from hypertaxa.cohort import Origin
 from hypertaxa.methods import METHODS
 from hypertaxa.methods.euclidean import euclidean
@@ -28,10 +30,18 @@ def split(simulated):
     return simulated.take(is_query), simulated.take(~is_query)
 
 
+def as_kos(cohort):
+    """Each hyperedge as a KO."""
+    kos = tuple(f"K{column:05}" for column in range(len(cohort.hyperedges)))
+    rows = cohort.membership.tolil().rows
+    held = {organism: [kos[column] for column in row] for organism, row in zip(cohort.organisms, rows, strict=True)}
+    return Cohort.from_kos(held, taxonomy=cohort.taxonomy)
+
+
 @settings(max_examples=25)
 @given(cohorts, cohorts)
 def test_neighbours_are_the_nearest_by_cosine_and_then_by_name(queries, reference):
-    table = place(queries, reference, neighbours=3)
+    table = place(queries, reference, method="histogram-cosine", neighbours=3)
     for query in queries.organisms:
         own = set(queries.hyperedges_of(query))
         others = {name: set(reference.hyperedges_of(name)) for name in reference.organisms}
@@ -48,6 +58,8 @@ def test_neighbours_are_the_nearest_by_cosine_and_then_by_name(queries, referenc
 @pytest.mark.parametrize("method", [name for name, method in METHODS.items() if not method.representation.fit])
 def test_any_method_gives_its_own_distances(simulated, method):
     few = simulated.take(slice(8))
+    if not METHODS[method].representation.applies_to(few):
+        few = as_kos(few)
     table = place(few.take(slice(2)), few.take(slice(2, 8)), method=method, neighbours=6)
     matrix = hypertaxa.distances(few, method)
     assert table.distance.tolist() == [matrix.loc[pair] for pair in zip(table.organism, table.neighbour, strict=True)]
@@ -96,6 +108,61 @@ def test_it_abstains_when_nothing_is_near(split):
     }
     table = place(Cohort.from_sets(strangers, origin=queries.origin), reference)
     assert table.filter(like="predicted_").isna().all(axis=None)
+    reasons = table.set_index("organism").filter(like="reason_").stack().groupby("organism").agg(set).to_dict()
+    assert reasons == {"random": {"nothing near"}, "scrap": {"too few genes"}, "alien": {"too few genes"}}
+
+
+def test_it_abstains_between_two_classes_that_are_alike(split):
+    queries, reference = split
+    largest = reference.taxonomy.C3.mode()[0]
+    taxonomy = reference.taxonomy[["C1", "C3"]].copy()
+    taxonomy.loc[taxonomy.index[largest == taxonomy.C3][::2], "C3"] = "twin"
+    table = place(queries, replace(reference, taxonomy=taxonomy), neighbours=1)
+    assert table.predicted_C3.isna().equals(table.reason_C3.notna())
+    assert (table.reason_C3[(largest == queries.taxonomy.C3).to_numpy()] == "two classes too close").mean() > 0.5
+
+
+def test_the_default_compares_covered_kos_where_both_sides_have_them(split):
+    queries, reference = (as_kos(cohort.take(slice(30))) for cohort in split)
+    covered = replace(reference, covered_kos=reference.kos[::2]).on_covered_kos()
+    table = place(queries, covered)
+    cut_down = replace(queries, covered_kos=covered.covered_kos).on_covered_kos()
+    pd.testing.assert_frame_equal(table, place(cut_down, covered, method="hypertaxa-ko"))
+    with pytest.raises(InputError, match="one side has only KOs"):
+        place(queries, Cohort.from_sets({"a": [["x", "y"]]}))
+
+
+def test_a_fitted_state_is_used_and_checked(split):
+    queries, reference = split
+    reference = replace(reference, taxonomy=pd.DataFrame())
+    fitted = place(queries, reference, method="hypertaxa")
+    state = hypertaxa.fit(reference, "hypertaxa")
+    pd.testing.assert_frame_equal(place(queries, reference, method="hypertaxa", state=state), fitted)
+    assert not place(queries, reference, method="hypertaxa", state=hypertaxa.fit(queries, "hypertaxa")).equals(fitted)
+    with pytest.raises(InputError, match="not for graph2vec"):
+        place(queries, reference, method="graph2vec", state=state)
+    with pytest.raises(InputError, match="neighbors"):
+        place(queries, reference, method="hypertaxa", state=state, neighbors=1)
+
+
+def test_the_studys_analysis_gives_what_place_gives(split):
+    queries, reference = split
+    sets = {name: cohort.hyperedges_of(name) for cohort in split for name in cohort.organisms}
+    sets["scrap"] = [("no", "such")]
+    marked = (*queries.organisms, "scrap")
+    cohort = Cohort.from_sets(sets, taxonomy=reference.taxonomy, origin=Origin(marked=marked))
+    tables = ANALYSIS.compute(cohort=cohort, matrix=hypertaxa.distances(cohort, "boh-jaccard").to_numpy(), seed=1)
+    own = replace(cohort.select(marked), origin=reference.origin)
+    expected = place(own, reference, method="boh-jaccard", seed=1)
+
+    neighbours = expected[expected.organism != "scrap"].iloc[:, :4].reset_index(drop=True)
+    pd.testing.assert_frame_equal(tables["placement_neighbours"], neighbours)
+    for level, calls in tables["placement"].groupby("level"):
+        for column in "predicted", "support", "reason":
+            assert calls[column].tolist() == expected[f"{column}_{level}"][::5].fillna("").tolist()
+    assert set(tables["placement"].query("organism == 'scrap'").reason) == {"too few genes"}
+    with pytest.raises(NotApplicable):
+        ANALYSIS.compute(cohort=reference, matrix=None, seed=1)
 
 
 def test_a_reference_of_one_domain_does_not_claim_the_other(simulated):
@@ -126,13 +193,12 @@ def test_other_rules_are_refused(split):
         place(replace(queries, origin=Origin(rule="reactions in BiGG ids")), reference)
 
 
-def test_support_is_calibrated_on_the_real_cohort(shared_data):
-    cohort = hypertaxa.read(shared_data / "kegg/cohort.parquet", taxonomy=shared_data / "kegg/taxonomy.tsv")
-    figures = summarise(measure(cohort, "C4")).sort_index()
-    whole, half, novel = (figures.loc[trial] for trial in [("itself", 1.0), ("itself", 0.5), ("its genus", 1.0)])
-    assert whole.nearest_right.C4 >= 0.93
-    assert half.nearest_right.C4 >= 0.92
-    assert min(whole.confident_right.min(), half.confident_right.min(), novel.confident_right.C3) >= 0.9
-    assert whole.confident.C4 >= 0.7
-    assert whole.confident.C3 >= 0.9
-    assert novel.confident.C4 <= 0.15
+def test_support_is_true_on_real_genomes(shared_data):
+    hidden, archaea, fox = (summarise(tasks(shared_data)[name](None, 0)) for name in ("hidden", "archaea", "fox"))
+    assert hidden.nearest_right.C4 >= 0.93
+    assert hidden.confident.C3 >= 0.9
+    assert hidden.confident.C4 >= 0.55
+    assert abs(hidden.middle_right.C4 - hidden.middle_support.C4) <= 0.05
+    assert (archaea.right >= archaea.support - 0.05).all()
+    assert fox.called.phylum >= 0.7
+    assert fox.right.phylum >= 0.95
