@@ -2,8 +2,8 @@
 
     python -m benchmarks.placement_quality DATA [--tasks NAME...] [--method NAME] [--seed N]
 
-DATA is the folder of real cohorts. The constants of support were chosen on the tasks `hidden`, `archaea` and `fox`.
-The others had no part in that.
+DATA is the folder of real cohorts. The constants of support were chosen on the tasks `hidden`, `archaea`, `fox` and
+`other-domain`. The others had no part in that.
 """
 
 import argparse
@@ -140,12 +140,17 @@ def tasks(data: Path) -> dict[str, Callable[[str | None, int], pd.DataFrame]]:
     def ocean() -> tuple[Cohort, Cohort]:
         return split(genomes("ocean"), genomes("ocean").metadata["watermass"].to_numpy() == "STW")
 
+    def other_domain() -> tuple[Cohort, Cohort]:
+        cohort = kegg("taxonomy_gtdb.tsv")
+        return tuple(cohort.take(np.flatnonzero(cohort.taxonomy["domain"] == name)) for name in ("Archaea", "Bacteria"))
+
     return {
         "hidden": lambda *choice: each_hidden(kegg(), *choice),
         "hidden-half": lambda *choice: each_hidden(kegg(), *choice, completeness=0.5),
         "hidden-genus": lambda *choice: each_hidden(kegg(), *choice, hides="C4"),
         "archaea": lambda *choice: placed(*archaea(), *choice),
         "fox": lambda *choice: placed(genomes("fox"), kegg("taxonomy_gtdb.tsv"), *choice),
+        "other-domain": lambda *choice: placed(*other_domain(), *choice),
         "img": lambda *choice: placed(genomes("img"), kegg("taxonomy_gtdb.tsv"), *choice),
         "fox-on-img": lambda *choice: placed(genomes("fox"), genomes("img"), *choice),
         "ocean": lambda *choice: placed(*ocean(), *choice),
