@@ -33,6 +33,7 @@ def whole_commands(url: str, home: str) -> None:
     watched(sys.executable, "-c", EMPTY_FLOW, **embedded)  # Its first start registers blocks.
     rows["An empty flow, on Prefect's embedded server"] = watched(sys.executable, "-c", EMPTY_FLOW, **embedded)
     rows["The refresh, Prefect's start included"] = watched(*refresh)
+    rows["--map-only, at the permitted rate"] = watched(*refresh[:-2], "--map-only")
     for name, usage in rows.items():
         print(f"{name}: {usage}")
     print(f"Loading {archive.load_cohort('kegg')}: {best(lambda: archive.load_cohort('kegg'), 1)[0]:.2f} s")
@@ -42,7 +43,8 @@ def parsing(path: Path) -> None:
     from bioservices.kegg import KEGGParser
 
     text = gzip.decompress(path.read_bytes()).decode()
-    entries, parser = [f"{entry}///\n" for entry in text.split("///\n")[:-1]], KEGGParser()
+    entries = [f"{entry}///\n" for entry in text.split("///\n")[:-1]]
+    parser = KEGGParser()
     ours = best(lambda: list(parse_ko_entries(text)), 5)[0]
     peer = best(lambda: [parser.parse(entry) for entry in entries], 5)[0]
     megabytes = len(text) / 1e6

@@ -42,6 +42,7 @@ class SavedReplies:
         return sum(1 for _ in self._folder.glob("*.gz"))
 
     def get(self, path: str) -> str | None:
+        """None if the reply was not saved, or is damaged."""
         try:
             return gzip.decompress(self._file(path).read_bytes()).decode()
         except (OSError, EOFError, zlib.error):

@@ -36,7 +36,7 @@ class ModuleSteps:
     @property
     def shares(self) -> NDArray[np.float32]:
         """The share of its steps that each organism has of each module."""
-        return self.steps_present.astype(np.float32) / self.steps
+        return np.divide(self.steps_present, self.steps, dtype=np.float32)
 
 
 def module_completeness(cohort: Cohort) -> pd.DataFrame:

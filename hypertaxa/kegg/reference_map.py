@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from hypertaxa.cohort import Cohort, Hyperedge
 
 MAP_RULE = "main compounds of KEGG's map"  # The `Origin.rule` of whatever follows the map.
+_PATHWAY_DIGITS = 5  # A map is called by a prefix and a number: ko01100, eco01100.
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,12 @@ class ReferenceMap:
     @property
     def organism(self) -> str | None:
         """The code of the organism whose own map this is."""
-        code = self.name[:-5]
+        code = self.name[:-_PATHWAY_DIGITS]
         return None if code in ("", "ko", "ec", "rn", "map") else code
 
     @property
     def rule(self) -> str:
-        number = self.name[-5:]
+        number = self.name[-_PATHWAY_DIGITS:]
         return MAP_RULE if number in ("01100", "") else f"main compounds of KEGG's pathway {number}"
 
     @cached_property
@@ -100,8 +101,9 @@ class ReferenceMap:
         links = [(column, position) for column, ko in enumerate(kos) for position in self.positions_of([ko])]
         ends = np.array(links, np.int32).reshape(-1, 2).T
         catalysed = csr_array((np.ones(len(links), bool), ends), shape=(len(kos), len(self.elements)))
-        pairs = np.asarray(rows, np.int32), np.asarray(columns, np.int32)
-        present = csr_array((np.ones(len(pairs[0]), bool), pairs), shape=(len(organisms), len(kos)))
+        rows = np.asarray(rows, np.int32)
+        columns = np.asarray(columns, np.int32)
+        present = csr_array((np.ones(len(rows), bool), (rows, columns)), shape=(len(organisms), len(kos)))
         held = (present @ catalysed).tocoo()
         details = {"origin": Origin(rule=self.rule), "annotations": self.annotations} | details
         return Cohort.from_pairs(organisms, [element.hyperedge for element in self.elements], *held.coords, **details)
@@ -145,7 +147,9 @@ def map_of(root: _Element, source: str) -> ReferenceMap:
         Element(
             id=reaction.get("id", ""),
             reactions=tuple(name.removeprefix("rn:") for name in reaction.get("name", "").split()),
-            kos=tuple(name[3:] for name in members.get(reaction.get("id"), ()) if name.startswith("ko:")),
+            kos=tuple(
+                name.removeprefix("ko:") for name in members.get(reaction.get("id"), ()) if name.startswith("ko:")
+            ),
             substrates=_compounds(reaction, "substrate"),
             products=_compounds(reaction, "product"),
             reversible=reaction.get("type") == "reversible",

@@ -76,6 +76,7 @@ def spread(organisms: Iterable[str], lineages: Lineages, depth: int = 0) -> list
     classes = defaultdict(list)
     for organism in members:
         classes[lineages[organism][depth]].append(organism)
+    # Each class takes its next turn at `position / √size`. Ties go to the larger class, and then by hash.
     turns = [
         (position / math.sqrt(len(sisters)), -len(sisters), _hash(organism), organism)
         for sisters in classes.values()

@@ -22,13 +22,14 @@ _COMPOUND_PREFIXES = ("cpd:", "gl:")
 
 
 def with_names(cohort: Cohort, kegg_map: ReferenceMap | None = None) -> Cohort:
-    """Add a glossary to a cohort of KOs that has none, and describe the hyperedges that have no description.
+    """Add a glossary to a cohort of KOs that has no modules, and describe the hyperedges that have no description.
 
     `kegg_map` is the map that the cohort's KOs went through, if any. It need not be the workspace's own.
     """
-    if cohort.kos and not len(cohort.glossary.kos):
+    if cohort.kos and not len(cohort.glossary.modules):
         glossary, reference = _best_glossary()
-        cohort = _dated(replace(cohort, glossary=glossary), reference)
+        if len(glossary.kos) >= len(cohort.glossary.kos):
+            cohort = _dated(replace(cohort, glossary=glossary), reference)
     return _with_descriptions(cohort, kegg_map)
 
 
