@@ -21,7 +21,7 @@ from scipy.spatial.distance import squareform
 from threadpoolctl import threadpool_limits
 
 import hypertaxa
-from benchmarks.contrast_quality import drawn, markov, read_archaea, scattered
+from benchmarks.contrast_quality import drawn, markov, read_archaea, read_cohort, scattered
 from benchmarks.timing import best
 from hypertaxa import Cohort
 from hypertaxa.analysis import groups, odd, variation
@@ -53,14 +53,6 @@ held <- read.delim("held.tsv", row.names = 1)
 fit <- function(ko) phylolm(as.formula(paste(ko, "~ trait")), held, tree, model = "lambda")
 cat("seconds\\n", system.time(suppressWarnings(lapply(names(held)[-1], fit)))[["elapsed"]], "\\n")
 """
-
-
-def read_cohort(data: Path, name: str) -> Cohort:
-    if name == "kegg":
-        return hypertaxa.read(data / "kegg/cohort.parquet", taxonomy=data / "kegg/taxonomy.tsv")
-    folder = data / "cohorts" / name
-    tree = folder / "tree.nwk" if name == "fox" else None
-    return hypertaxa.read(folder / "kos.parquet", metadata=folder / "metadata.tsv", tree=tree)
 
 
 def jaccard(cohort: Cohort) -> np.ndarray:

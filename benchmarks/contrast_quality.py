@@ -28,6 +28,14 @@ OXOBUTANOATE_SYNTHASE = "R01199"
 MCR = ["K00399", "K00401", "K00402"]
 
 
+def read_cohort(data: Path, name: str) -> Cohort:
+    if name == "kegg":
+        return hypertaxa.read(data / "kegg/cohort.parquet", taxonomy=data / "kegg/taxonomy.tsv")
+    folder = data / "cohorts" / name
+    tree = folder / "tree.nwk" if name == "fox" else None
+    return hypertaxa.read(folder / "kos.parquet", metadata=folder / "metadata.tsv", tree=tree)
+
+
 def read_archaea(data: Path) -> Cohort:
     folder = data / "user" / "picrust2"
     return hypertaxa.read(
@@ -98,13 +106,13 @@ def views(cohort: Cohort) -> dict[str, Cohort]:
     }
 
 
-def null_rates(archaea: Cohort, count: int, generator: np.random.Generator) -> pd.DataFrame:
-    cohorts = views(archaea) | {"taxonomy to order": replace(archaea, tree=None, taxonomy=archaea.taxonomy.iloc[:, :4])}
+def null_rates(whole: Cohort, count: int, generator: np.random.Generator) -> pd.DataFrame:
+    cohorts = views(whole) | {"taxonomy to order": replace(whole, tree=None, taxonomy=whole.taxonomy.loc[:, :"order"])}
     rates = {}
     for kind in markov, brownian, families:
-        traits = [drawn(kind, archaea, generator) for _ in range(count)]
+        traits = [drawn(kind, whole, generator) for _ in range(count)]
         found = {name: sum(discovers(cohort, trait) for trait in traits) for name, cohort in cohorts.items()}
-        rates[kind.__name__] = found | {"Fisher": sum(fisher_discovers(archaea, trait) for trait in traits)}
+        rates[kind.__name__] = found | {"Fisher": sum(fisher_discovers(whole, trait) for trait in traits)}
     return pd.DataFrame(rates)
 
 
@@ -171,8 +179,9 @@ def main() -> None:
     report_methanogens(archaea)
     print(f"\nOf {options.traits} traits whose genomes are less complete, those with any discovery:")
     print(incomplete_rates(archaea, options.traits, generator))
-    print(f"\nOf {options.traits} null traits, those with any discovery:")
-    print(null_rates(archaea, options.traits, generator))
+    for name, cohort in ("archaea", archaea), ("fox", read_cohort(options.data, "fox")):
+        print(f"\nOf {options.traits} null traits on {name}, those with any discovery:")
+        print(null_rates(cohort, options.traits, generator))
 
 
 if __name__ == "__main__":

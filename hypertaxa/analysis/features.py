@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -79,18 +79,20 @@ def largest(values: NDArray[np.float64], count: int, minimum: float) -> NDArray[
     return candidates[np.argsort(-values[candidates], kind="stable")[:count]]
 
 
-def stacked(parts: Sequence[dict[str, object]], types: dict[str, type]) -> pd.DataFrame:
+def stacked(parts: Sequence[dict[str, object]], types: Mapping[str, type]) -> pd.DataFrame:
     """One table of parts that hold a value or an array by column. It has these columns even without a part."""
-    lengths = [
-        max((len(value) for value in part.values() if isinstance(value, np.ndarray)), default=1) for part in parts
-    ]
+    lengths = [_length(part) for part in parts]
     columns = {}
     for name, dtype in types.items():
-        pieces = [
-            np.broadcast_to(np.array(part[name], dtype), length) for part, length in zip(parts, lengths, strict=True)
-        ]
-        columns[name] = np.concatenate([np.empty(0, dtype), *pieces])
+        pieces: list[NDArray] = [np.empty(0, dtype)]
+        for part, length in zip(parts, lengths, strict=True):
+            pieces.append(np.broadcast_to(np.array(part[name], dtype), length))
+        columns[name] = np.concatenate(pieces)
     return pd.DataFrame(columns)
+
+
+def _length(part: dict[str, object]) -> int:
+    return next((len(value) for value in part.values() if isinstance(value, np.ndarray)), 1)
 
 
 def _text(table: pd.DataFrame, column: str, ids: NDArray[np.object_]) -> pd.Series:

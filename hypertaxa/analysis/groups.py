@@ -16,12 +16,12 @@ from hypertaxa.evaluation.ward import Tree, ward_trees
 RESAMPLES = 20
 MAX_SUBSAMPLE = 1000
 MAX_SEARCHED = 150
-STABLE = 0.75  # Hennig's bound for a valid cluster.
-HIGHLY_STABLE = 0.85
-DISSOLVED = 0.6  # Below this, he does not trust one at all.
-CLEAR_SILHOUETTE = 0.25  # Kaufman and Rousseeuw's bound for any substantial structure.
+STABLE = 0.75  # The usual bounds for Hennig's stability.
+HIGHLY_STABLE = 0.85  # Cuts of a mere gradient stay below it.
+DISSOLVED = 0.6  # Below this, a cluster is not to be trusted.
+CLEAR_SILHOUETTE = 0.25  # The usual bound for any substantial structure.
 LEAST_SILHOUETTE = 0.1
-PARSIMONY = 0.1  # The score is divided by k to this power: twice the groups must be 7% better.
+READABLE_GROUPS = 20  # The score is divided by √(1 + k / this), so that many groups must be much better than few.
 MAJORITY = 0.8
 COMMONER_MARKERS = 10
 RARER_MARKERS = 5
@@ -117,7 +117,7 @@ def _search(matrix: Matrix, tree: Tree, subsamples: _Subsamples, most: int) -> p
         groups = tree.cut(k)
         shares = np.bincount(groups) / len(groups)
         stability = _mean_stability(subsamples.stabilities(groups), shares)
-        score = max(silhouette, 0) * stability * (1 - shares @ shares) / k**PARSIMONY
+        score = max(silhouette, 0) * stability * (1 - shares @ shares) / np.sqrt(1 + k / READABLE_GROUPS)
         rows.append((k, silhouette, stability, shares.max(), score))
     return pd.DataFrame(rows, columns=["k", "silhouette", "stability", "largest", "score"])
 

@@ -62,7 +62,7 @@ def permanova(matrix: Matrix, terms: Sequence[Term], seed: int) -> list[Explaine
         fits, submatrices = _one_pass(matrix, models, samples)
         for term, design, fit, submatrix in zip(batch, designs, fits.reshape(-1, 3), submatrices, strict=True):
             null = _null(term, submatrix, priorities, shuffles)
-            results.append(_explained(design, *fit, null))
+            results.append(_explained(design, fit, null))
     return results
 
 
@@ -124,8 +124,9 @@ class _Design(NamedTuple):
         return np.asarray(explained / self.df / (residual / self.residual_df))
 
 
-def _explained(design: _Design, mean: float, reduced: float, full: float, null: NDArray[np.float64]) -> Explained:
-    """`mean`, `reduced` and `full` are each model's tr(HM). As tr(M) is 0, they are minus what it leaves unfitted."""
+def _explained(design: _Design, fits: NDArray[np.float64], null: NDArray[np.float64]) -> Explained:
+    """`fits` has each model's tr(HM). As tr(M) is 0, that is minus what the model leaves unfitted."""
+    mean, reduced, full = fits
     n = len(design.full.classes)
     if mean == 0 or design.df < 1 or design.residual_df < 1:
         return Explained(n, design.df, np.nan, np.nan, np.nan)
@@ -157,7 +158,7 @@ def _one_pass(
     form_sums = np.zeros(len(all_vectors))
     halves = [np.zeros((len(rows), len(rows)), np.float32) for rows in subsets.arrays]
     for start, block in row_blocks(matrix, upper=True):
-        # The upper triangle of D², with the square on the diagonal halved, is H + Hᵀ = D², so it stands for −M.
+        # With its square on the diagonal halved, the upper part U of D² has U + Uᵀ = D². So it stands for −M.
         stop = start + len(block)
         block = np.square(block)
         block[:, : len(block)] *= 0.5
@@ -249,7 +250,7 @@ def _permuted_fits(centred: NDArray[np.float32], model: _Model, orders: NDArray[
 
 
 @compiled(fastmath=True, inline="always")
-def _sum_of_class(line: NDArray, classes: NDArray, own: int) -> float:
+def _sum_of_class(line: NDArray, classes: NDArray, own: int) -> np.float32:
     """Branch-free, so that it is vectorised."""
     total = np.float32(0)
     for column in range(len(line)):
