@@ -18,6 +18,7 @@ from hypertaxa.errors import HypertaxaError
 from storage.publications import Publications
 from storage.store import Store, key_of
 from storage.study.lease import Lease
+from storage.study.opening import open_study
 from tasks import publishing
 
 
@@ -91,8 +92,14 @@ def _refresh_then_study(choices: Choices, allow_shrink: bool) -> State:
 
 
 def _study(options: StudyOptions, snapshot: str, publications: Publications, folder: str) -> None:
-    out = publications.store.locate(folder)
-    study.fn(options.model_copy(update={"inputs": [f"kegg@{snapshot}"], "out": out}))
+    """Study a snapshot, and compare it with the last published study."""
+    store = publications.store
+    latest = publications.latest()
+    previous = store.locate(latest.study) if latest else None
+    out = store.locate(folder)
+    study.fn(options.model_copy(update={"inputs": [f"kegg@{snapshot}"], "out": out, "previous": previous}))
+    if previous:
+        publishing.show_changes(open_study(out).tables)
 
 
 def _is_trial(choices: Choices) -> bool:

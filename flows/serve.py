@@ -156,7 +156,7 @@ async def _close_old_runs(client: PrefectClient, deployment: UUID) -> None:
     of_deployment = filters.DeploymentFilter(id=filters.DeploymentFilterId(any_=[deployment]))
     unfinished = filters.FlowRunFilter(
         state=filters.FlowRunFilterState(type=filters.FlowRunFilterStateType(any_=_UNFINISHED)),
-        expected_start_time=filters.FlowRunFilterExpectedStartTime(before_=datetime.now(UTC)),
+        expected_start_time=filters.FlowRunFilterExpectedStartTime.model_validate({"before_": datetime.now(UTC)}),
     )
     for run in await client.read_flow_runs(deployment_filter=of_deployment, flow_run_filter=unfinished):
         if run.state_type != StateType.SCHEDULED:

@@ -71,11 +71,11 @@ def _lock(listing: Path) -> FileLock:
 async def _close(run_id: UUID) -> None:
     database = provide_database_interface()
     async with database.session_context(begin_transaction=True, with_for_update=True) as session:
-        run = await models.flow_runs.read_flow_run(session, run_id)
+        run = await models.flow_runs.read_flow_run(session, run_id)  # type: ignore[attr-defined]
         if run is None or run.state_type in states.TERMINAL_STATES:
             return
         await models.flow_runs.set_flow_run_state(session, run_id, states.Crashed(message=_MESSAGE), force=True)
         of_this_run = filters.FlowRunFilter(id=filters.FlowRunFilterId(any_=[run_id]))
-        for task in await models.task_runs.read_task_runs(session, flow_run_filter=of_this_run):
+        for task in await models.task_runs.read_task_runs(session, flow_run_filter=of_this_run):  # type: ignore[attr-defined]
             if task.state_type not in states.TERMINAL_STATES:
                 await models.task_runs.set_task_run_state(session, task.id, states.Crashed(), force=True)

@@ -23,7 +23,7 @@ _BYTES_PER_WORKER = 1.5e9
 _CONNECT_SECONDS = 15
 _ALLOCATIONS_BETWEEN_COLLECTIONS = 20_000
 
-_PRIVATE = {
+_PRIVATE: dict[str, object] = {
     # Forked workers share one import of the libraries. Those of macOS do not survive a fork.
     "distributed.worker.multiprocessing-method": "forkserver" if sys.platform == "linux" else "spawn",
     "distributed.nanny.pre-spawn-environ.PYTHONSAFEPATH": 1,  # Or a tasks.py in the working folder shadows ours.

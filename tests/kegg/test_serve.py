@@ -59,7 +59,8 @@ class Served:
 
     @property
     def started(self):
-        query = {"deployments": {"name": {"any_": ["kegg"]}}, "flow_runs": {"start_time": {"is_null_": False}}}
+        begun = {"state": {"type": {"any_": ["RUNNING", "COMPLETED", "FAILED", "CRASHED"]}}}
+        query = {"deployments": {"name": {"any_": ["kegg"]}}, "flow_runs": begun}
         return self.api.post("/flow_runs/filter", json=query | {"sort": "START_TIME_ASC"}).json()
 
     @property
