@@ -109,9 +109,8 @@ class Design:
     @property
     def most_resampled(self) -> int:
         """How many matrices may come to be resampled."""
-        if BASELINE in self.resampled:
-            return len(self.matrices) + 1
-        return len(self.resampled) + len(set(self.families.values()) - {YOURS})
+        families = set(self.families.values()) - {YOURS}
+        return min(len(self.resampled) + len(families), len(self.matrices) + 1)
 
     def with_best_resampled(self, scores: Mapping[str, pd.DataFrame]) -> Design:
         """Also resample the best of each family whose members all have `scores`, by their first twins' names."""
@@ -191,7 +190,7 @@ def design_study(
     if len(cohort) > MOST_ORGANISMS_RESAMPLED:
         return replace(design, resamples=0)
     yours = [name for name in names if design.families[name] == YOURS]
-    return replace(design, resampled=frozenset(design.distinct(yours)))
+    return replace(design, resampled=frozenset([*design.distinct(yours), BASELINE]))
 
 
 def _check_count(name: str, value: Any, most: int) -> None:

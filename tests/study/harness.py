@@ -9,7 +9,7 @@ import dask
 import numpy as np
 import pandas as pd
 import pytest
-from distributed import Client, Scheduler, Security, SpecCluster
+from distributed import Client, Scheduler, Security, SpecCluster, Worker
 
 from flows.options import StudyOptions
 from hypertaxa.simulate import simulate
@@ -43,9 +43,15 @@ def run_study(cluster, inputs, out, **changes):
     return study(options_for(cluster, inputs, out, **changes))
 
 
+def run_prepared(run):
+    from flows.study import study_prepared
+
+    return study_prepared(run, StudyOptions())
+
+
 def start_command(options, *extra):
     """`hypertaxa run` in a process of its own."""
-    words = [*options.command().split()[1:], "--tile-size", str(options.tile_size), *extra]
+    words = [*options.command().split()[1:], *extra]
     return subprocess.Popen([HYPERTAXA, *words], stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 
 
@@ -63,6 +69,12 @@ def stamps(folder, pattern):
     return {path: path.stat().st_mtime_ns for path in folder.glob(pattern) if path.is_file()}
 
 
+def contents(folder, pattern, *, stamped=False):
+    """By relative path, the bytes of each file, or when it was written. Leases change at every run."""
+    files = (path for path in folder.glob(pattern) if path.is_file() and path.parent.name != "leases")
+    return {str(path.relative_to(folder)): path.stat().st_mtime_ns if stamped else path.read_bytes() for path in files}
+
+
 def wait_until(condition, seconds=180):
     deadline = time.monotonic() + seconds
     while not condition():
@@ -73,7 +85,7 @@ def wait_until(condition, seconds=180):
 class DaskCluster(ExitStack):
     """A scheduler on loopback, and workers started by Dask's own command. Certificates come from the environment."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, *, with_own_worker=False):
         super().__init__()
         secret, tls = Security.temporary(), "DASK_DISTRIBUTED__COMM__TLS__"
         (folder / "cert.pem").write_text(secret.tls_ca_file)
@@ -87,7 +99,9 @@ class DaskCluster(ExitStack):
         self.enter_context(dask.config.set({name[5:].lower().replace("__", "."): v for name, v in settings.items()}))
         place = {"host": "127.0.0.1", "protocol": "tls", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
         scheduler = {"cls": Scheduler, "options": place | {"security": Security()}}
-        self.address = self.enter_context(SpecCluster(scheduler=scheduler, security=Security())).scheduler_address
+        worker = {"cls": Worker, "options": place | {"security": Security(), "nthreads": 1, "memory_limit": 0}}
+        cluster = SpecCluster({"own": worker} if with_own_worker else {}, scheduler, security=Security())
+        self.address = self.enter_context(cluster).scheduler_address
         self.client = self.enter_context(Client(self.address, set_as_default=False))
         self.folder = folder
 

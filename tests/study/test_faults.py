@@ -18,7 +18,15 @@ from werkzeug.serving import make_server
 from flows.preparation import prepared
 from storage.store import Store, StoreError
 from storage.study.lease import BusyError
-from tests.study.harness import assert_same_results, options_for, run_study, stamps, start_command, wait_until
+from tests.study.harness import (
+    assert_same_results,
+    options_for,
+    run_prepared,
+    run_study,
+    stamps,
+    start_command,
+    wait_until,
+)
 
 TILE_MARKERS = "work/results/*/[0-9]*-[0-9]*.json"
 
@@ -63,7 +71,7 @@ def test_workers_are_killed_mid_tile_and_another_joins_late(cluster, inputs, cle
 
 def test_the_driver_is_killed_at_each_stage_and_no_finished_tile_is_redone(cluster, inputs, clean, tmp_path):
     options, finished = options_for(cluster, inputs, tmp_path), {}
-    for stage in "work/results/*/cohort.npz", TILE_MARKERS, "work/results/*/views.zip":
+    for stage in "work/results/*/cohort.npz", TILE_MARKERS, "work/staged/*":
         driver = start_command(options, "--scheduler", cluster.address)
         wait_until(lambda stage=stage, driver=driver: stamps(tmp_path, stage) or driver.poll() is not None)
         driver.kill()
@@ -157,19 +165,19 @@ def test_a_full_disk_gives_a_clear_error_and_the_run_resumes(cluster, inputs, cl
 
 def test_a_second_run_on_the_same_folder_is_refused(cluster, inputs, clean, tmp_path):
     other = options_for(cluster, inputs, tmp_path, methods=["bon-degree"])
-    with prepared(options_for(cluster, inputs, tmp_path), print):
+    with prepared(options_for(cluster, inputs, tmp_path), print) as run:
         second = start_command(other, "--scheduler", cluster.address)
         assert "Another run (process" in second.communicate()[1]
         assert second.returncode == 1
-        run_study(cluster, inputs, tmp_path)
+        run_prepared(run)
     assert_same_results(tmp_path, clean)
 
 
-def test_a_run_that_has_lost_its_lease_publishes_nothing(cluster, inputs, tmp_path):
-    with prepared(options_for(cluster, inputs, tmp_path), print):
+def test_a_run_that_has_lost_its_lease_delivers_nothing(cluster, inputs, tmp_path):
+    with prepared(options_for(cluster, inputs, tmp_path), print) as run:
         Store(tmp_path).write_json("work/leases/2", {"host": "elsewhere", "pid": 1})
         with pytest.raises(BusyError, match="process 1 on elsewhere"):
-            run_study(cluster, inputs, tmp_path)
+            run_prepared(run)
     assert not (tmp_path / "manifest.json").exists()
 
 

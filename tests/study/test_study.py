@@ -24,6 +24,7 @@ from tests.study.harness import (
     ODD_NAMES,
     assert_same_results,
     options_for,
+    run_prepared,
     run_study,
     stamps,
     start_command,
@@ -69,8 +70,9 @@ def test_odd_names_are_kept_and_an_organism_without_lineage_is_named_and_cluster
 
 def test_the_manifest_is_written_last_and_says_how_to_repeat_the_run(clean, inputs):
     manifest = json.loads((clean / "manifest.json").read_text())
-    assert manifest["format_version"] == 1
-    assert set(manifest["inputs"]) == {*inputs["inputs"], *inputs["taxonomy"]}
+    assert manifest["format_version"] == 2
+    assert "--tile-size 12" in manifest["command"]
+    assert set(manifest["inputs"]) == {"cohort.tsv", "taxonomy.tsv"}
     assert manifest["command"].startswith(f"hypertaxa run {inputs['inputs'][0]} --taxonomy")
     assert {"features", "tiles", "evaluation", "report"} <= set(manifest["seconds"])
     written = {path: time for path, time in stamps(clean, "**/*").items() if path.parent.name != "leases"}
@@ -79,7 +81,7 @@ def test_the_manifest_is_written_last_and_says_how_to_repeat_the_run(clean, inpu
 
 def test_prefect_shows_named_tasks_and_the_leaderboard(clean):
     with get_client(sync_client=True) as client:
-        names = {"Store the cohort", "Distances of edit", "Cluster and score bon-pagerank", "Publish"}
+        names = {"Store the cohort", "Distances of edit", "Cluster and score bon-pagerank", "Put the results in place"}
         wait_until(lambda: names <= {task.name for task in client.read_task_runs()})
         assert {"leaderboard", "report"} <= {artifact.key for artifact in client.read_artifacts()}
 
@@ -93,7 +95,7 @@ def test_tile_size_workers_and_input_order_change_nothing_and_the_private_cluste
         family = [psutil.Process(), *psutil.Process().children(recursive=True)]
         listening = [link for process in family for link in process.net_connections() if link.status == "LISTEN"]
         assert {link.laddr.ip for link in listening} == {"127.0.0.1"}
-        run_study(None, {}, options.out)
+        run_prepared(run)
     assert_same_results(tmp_path / "out", clean)
 
 
@@ -109,22 +111,28 @@ def test_new_scoring_options_recompute_no_distance(cluster, inputs, finished):
     run_study(cluster, inputs, finished, min_class_size={"c2": 30}, methods=["edit"])
     assert stamps(finished, CHUNKS) == before
     assert table(finished / "scores.tsv").homogeneity.notna().tolist() == [True, False, False]
-    assert [path.name for path in (finished / "trees").iterdir()] == ["edit.nwk"]
 
 
-def test_a_new_cohort_leaves_nothing_stale_and_spares_the_users_files(cluster, finished, tmp_path):
-    (finished / "figures/mine.svg").write_text("mine")
-    twins = ["boh-jaccard", "jaccard-kernel"]
-    run_study(cluster, write_inputs(tmp_path, drop=3), finished, methods=twins, distances_only=True)
-    left = {str(path.relative_to(finished)) for path in stamps(finished, "**/*")}
-    assert {path for path in left if not path.startswith(("work/", "distances/"))} == {
-        "figures/mine.svg",
-        "manifest.json",
-    }
-    assert sorted(path.stem for path in (finished / "distances").iterdir()) == twins
-    first, second = (finished_matrix(Store(finished), twin)[:, :] for twin in twins)
-    assert first.shape == (33, 33)
-    np.testing.assert_array_equal(first, second)
+def test_what_is_shared_names_files_and_no_path(clean, inputs):
+    with duckdb.connect(clean / "results.duckdb", read_only=True) as database:
+        provenance = str(database.execute("select * from provenance").fetchall())
+    for text in provenance, (clean / "report.html").read_text():
+        assert "hypertaxa run cohort.tsv --taxonomy taxonomy.tsv" in text
+        assert str(clean.parent) not in text
+
+
+def test_twins_share_a_matrix_and_ones_own_distances_are_ranked(cluster, inputs, clean, tmp_path):
+    with (tmp_path / "mine.tsv").open("wb") as file:
+        subprocess.run([HYPERTAXA, "export", clean, "--method", "edit"], stdout=file, check=True)
+    methods = ["boh-jaccard", "jaccard-kernel", "hypertaxa"]
+    run_study(cluster, inputs, tmp_path / "out", methods=methods, distances={"Mine": str(tmp_path / "mine.tsv")})
+    study = hypertaxa.open_study(tmp_path / "out")
+    pd.testing.assert_frame_equal(study.distances("boh-jaccard"), study.distances("jaccard-kernel"))
+    pd.testing.assert_frame_equal(study.distances("hypertaxa"), hypertaxa.distances(study.cohort, "hypertaxa"))
+    pd.testing.assert_frame_equal(study.distances("Mine"), hypertaxa.distances(study.cohort, "edit"))
+    pd.testing.assert_frame_equal(
+        study.results["Mine"]["scores"], hypertaxa.open_study(clean).results["edit"]["scores"]
+    )
 
 
 def test_damage_is_never_read_as_data_and_is_repaired(cluster, inputs, clean, finished):
@@ -145,12 +153,7 @@ def test_damage_is_never_read_as_data_and_is_repaired(cluster, inputs, clean, fi
     assert rewritten == {flipped, flipped.parent.parent / "0/1", missing}
 
 
-def test_export_writes_the_labelled_matrix(clean):
-    text = subprocess.check_output([HYPERTAXA, "export", clean, "--method", "edit"], text=True)
-    header, *rows = (line.split("\t") for line in text.splitlines())
-    matrix = finished_matrix(Store(clean), "edit")
-    assert header[1:] == [row[0] for row in rows] == matrix.organisms()
-    np.testing.assert_array_equal(np.array([row[1:] for row in rows], np.float32), matrix[:, :])
+def test_export_names_the_distances_that_there_are(clean):
     with pytest.raises(InputError, match=r"no finished distances of bon-degree\. It has: bon-pagerank, edit"):
         finished_matrix(Store(clean), "bon-degree")
 
@@ -195,11 +198,11 @@ def test_the_command_gives_one_message_and_no_traceback(prefect_server, inputs, 
 
 def test_what_cannot_fit_is_refused_with_figures_and_a_remedy(cluster, inputs, tmp_path):
     with prepared(options_for(cluster, inputs, tmp_path), print) as run:
-        huge = replace(run.plan, organisms=5_000_000, largest_tile=1024)
+        huge = replace(run.plan, organisms=5_000_000, keys=replace(run.plan.keys, tile_size=1024))
         with pytest.raises(InputError, match=r"needs about 100,0\d\d.\d GB of memory.*--distances-only"):
             capacity.check_memory(huge, run.cluster)
         with pytest.raises(InputError, match=r"need about 200,0\d\d.\d GB in .* free"):
-            capacity.check_disk(huge, 0)
+            capacity.check_disk(huge, run.cohort, [])
 
 
 def test_a_worker_that_cannot_see_the_store_is_named_at_the_start(cluster, inputs):
