@@ -171,7 +171,7 @@ def test_a_reference_of_one_domain_seldom_claims_the_other(simulated):
     assert table.predicted_C1[is_first].notna().mean() > 0.95
     # The simulated domains are no farther apart than two genera with foreign genes, so some do pass for relatives.
     assert table.predicted_C1[~is_first].isna().mean() > 0.7
-    assert table.predicted_C3[~is_first].isna().mean() > 0.95
+    assert table.predicted_C4[~is_first].isna().mean() > 0.95
 
 
 def test_organisms_without_a_lineage_are_listed_but_do_not_vote(split):
