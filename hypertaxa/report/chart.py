@@ -83,13 +83,13 @@ class Axis:
 
 @dataclass(frozen=True)
 class Label:
-    """Text with a line to the point (x, y). Its centre lies `right` and `up` pixels from there, at any zoom."""
+    """Text with a line to the point (x, y). `centre` and `line_end` are pixels right of and above it, at any zoom."""
 
     x: float
     y: float
     text: str
-    right: float
-    up: float
+    centre: tuple[float, float]
+    line_end: tuple[float, float]
 
 
 @dataclass(frozen=True)

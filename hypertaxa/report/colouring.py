@@ -140,6 +140,8 @@ def _finest_colourful(study: Study, levels: list[str]) -> str | None:
     """Of these levels, the one with the most classes that can each have a colour."""
     taxonomy = study.cohort.taxonomy[levels]
     n_classes = taxonomy.nunique()
+    # The small classes that a scored level leaves out may be grey.
+    n_classes.update(study.scores.groupby("level")["n_classes"].max()[study.scored_levels].astype(int))
     # Beside a reference cohort, the levels of the user's own taxonomy leave most organisms grey.
     colourful = n_classes[n_classes.between(2, COLOURED_CLASSES) & (2 * taxonomy.count() >= len(taxonomy))]
     return str(colourful.idxmax()) if len(colourful) else None

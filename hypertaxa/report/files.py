@@ -33,7 +33,7 @@ def newick(linkage: pd.DataFrame, organisms: Sequence[str]) -> str:
     """The tree in which the path between two organisms is as long as the height at which they merge."""
     n = len(organisms)
     children = linkage[["left", "right"]].to_numpy(np.int64).tolist()
-    depths = [0.0] * n + (linkage.height / 2).tolist()
+    depths = [0.0] * n + (linkage["height"] / 2).tolist()
     parts: list[str] = []
     pending: list[int | str] = [";\n", len(depths) - 1]
     while pending:
@@ -45,7 +45,8 @@ def newick(linkage: pd.DataFrame, organisms: Sequence[str]) -> str:
             parts.append(name if _BARE_LABEL.fullmatch(name) else "'" + name.replace("'", "''") + "'")
         else:
             left, right = children[node - n]
-            to_left, to_right = (max(depths[node] - depths[child], 0.0) for child in (left, right))
+            to_left = max(depths[node] - depths[left], 0.0)
+            to_right = max(depths[node] - depths[right], 0.0)
             pending += [f":{to_right:.7g})", right, f":{to_left:.7g},", left, "("]
     return "".join(parts)
 

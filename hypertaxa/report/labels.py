@@ -14,7 +14,7 @@ _PADDING = 2
 _POINT_RADIUS = 3
 _RING_CLEARANCE = 13  # A label this near to a ring would seem to name it.
 _DENSITY_CELL = 30
-_CLASS_GAPS = (10, 18, 30, 48, 70)
+_CLASS_GAPS = (10, 18, 30, 48, 70, 100)
 _ORGANISM_GAPS = (18, 28, 42, 60, 85, 115, 150, 200)
 # Straight up, down and sideways are tried first.
 _ANGLES = np.radians([90, 270, 0, 180, 45, 135, 315, 225, *np.arange(22.5, 360, 45)])
@@ -42,7 +42,7 @@ def place_labels(
     return [label for label in labels if label]
 
 
-def leader_end(text: str, offset: Vector) -> Vector:
+def _line_end(text: str, offset: Vector) -> Vector:
     """Where the line from a point to the centre of its label, which lies at `offset`, meets the label's edge."""
     share_hidden = 1 / np.max(np.abs(offset) / _half_size(text))
     return offset * (1 - share_hidden)
@@ -65,7 +65,7 @@ class _Sheet:
         self.held[left:right, bottom:top] = _RING
 
     def label_class(self, text: str, point: Vector) -> Label | None:
-        for offset, box in self._places(text, point, _CLASS_GAPS, _DIRECTIONS[:8]):
+        for offset, box in self._places(text, point, _CLASS_GAPS):
             if not box.any() and not self._crosses_text(text, point, offset):
                 return self._write(text, point, offset, box)
         return None
@@ -73,7 +73,7 @@ class _Sheet:
     def label_organism(self, text: str, point: Vector) -> Label | None:
         """The nearest place that does no harm, or else the one that does least."""
         tried = []
-        for offset, box in self._places(text, point, _ORGANISM_GAPS, _DIRECTIONS):
+        for offset, box in self._places(text, point, _ORGANISM_GAPS):
             covered = box.max()
             harm = (
                 covered if covered > _POINT else _EMPTY,
@@ -87,31 +87,30 @@ class _Sheet:
         _, offset, box = min(tried, key=lambda place: place[0])
         return self._write(text, point, offset, box)
 
-    def _places(
-        self, text: str, point: Vector, gaps: Sequence[int], directions: NDArray[np.float64]
-    ) -> Iterator[tuple[Vector, NDArray[np.uint8]]]:
+    def _places(self, text: str, point: Vector, gaps: Sequence[int]) -> Iterator[tuple[Vector, NDArray[np.uint8]]]:
         """Offsets at which the text stays on the sheet, nearest first, each with the pixels that it would cover."""
         half = _half_size(text)
-        offsets = np.concatenate([gap * directions + np.sign(directions) * half for gap in gaps])
+        offsets = np.concatenate([gap * _DIRECTIONS + np.sign(_DIRECTIONS) * half for gap in gaps])
         centres = np.clip(point + offsets, half, self.side - 1 - half)
         corners = np.hstack([centres - half, centres + half + 1]).astype(int).tolist()
         for centre, (left, bottom, right, top) in zip(centres, corners, strict=True):
             yield centre - point, self.held[left:right, bottom:top]
 
     def _crosses_text(self, text: str, point: Vector, offset: Vector) -> bool:
-        return bool((self.held[self._pixels(_leader(text, point, offset))] == _TEXT).any())
+        return bool((self.held[self._pixels(_line(text, point, offset))] == _TEXT).any())
 
     def _rings_crossed(self, text: str, point: Vector, offset: Vector) -> int:
         """How many rings the line comes near, beside those that it starts in."""
         others = self.rings[np.linalg.norm(self.rings - point, axis=1) > _RING_CLEARANCE / 2]
-        gaps = np.linalg.norm(others[:, None] - _leader(text, point, offset), axis=2)
+        gaps = np.linalg.norm(others[:, None] - _line(text, point, offset), axis=2)
         return int((gaps < _RING_CLEARANCE / 2).any(axis=1).sum())
 
     def _write(self, text: str, point: Vector, offset: Vector, box: NDArray[np.uint8]) -> Label:
-        line = self._pixels(_leader(text, point, offset))
+        line = self._pixels(_line(text, point, offset))
         self.held[line] = np.maximum(self.held[line], _LINE)
         box[:] = _TEXT
-        return Label(float(point[0]), float(point[1]), text, round(offset[0], 1), round(offset[1], 1))
+        x, y = point.tolist()
+        return Label(x, y, text, tuple(offset.round(1)), tuple(_line_end(text, offset).round(1)))
 
     def _pixels(self, points: NDArray[np.float64]) -> tuple[NDArray[np.intp], ...]:
         return tuple(points.astype(int).clip(0, self.side - 1).T)
@@ -121,9 +120,9 @@ def _half_size(text: str) -> Vector:
     return np.array([text_width(text, LABEL_SIZE), LABEL_SIZE + 2]) / 2 + _PADDING
 
 
-def _leader(text: str, point: Vector, offset: Vector) -> NDArray[np.float64]:
+def _line(text: str, point: Vector, offset: Vector) -> NDArray[np.float64]:
     """Points along the line from a point to its label, about two pixels apart."""
-    end = leader_end(text, offset)
+    end = _line_end(text, offset)
     steps = int(np.hypot(*end) / 2) + 1
     return point + np.arange(steps)[:, None] / steps * end
 

@@ -26,7 +26,7 @@ from hypertaxa.report.wording import counted, joined, with_deviation, without_fo
 from hypertaxa.study.study import BASELINE, Study
 
 _TEMPLATES = Path(__file__).parent / "templates"
-# They share one scope, in this order. The sections' scripts follow, and then start.js.
+# They share one scope, in this order, with the shared.js of any package of sections. The sections' own scripts follow.
 _SCRIPTS = ("elements", "data", "choices", "navigation", "organisms", "search", "saving", "tables", "charts", "plots")
 # The methods paragraph tells the work in the order in which it was done.
 _PARTS_IN_METHODS = ("cohort", "methods", "clusters", "organisms", "opening", "answers", "closing")
@@ -111,6 +111,7 @@ def _style(outline: Outline) -> str:
 
 def _script(outline: Outline) -> str:
     shared = [(_TEMPLATES / f"{name}.js").read_text("utf-8") for name in _SCRIPTS]
+    shared += [path.read_text("utf-8") for path in sorted(_TEMPLATES.parent.glob("*/shared.js"))]
     own = [f"{{\n{script}}}" for shown in outline.shown if (script := shown.companion(".js"))]
     return "\n".join([*shared, *own, (_TEMPLATES / "start.js").read_text("utf-8")])
 

@@ -18,12 +18,7 @@ def methods_sentences(study: Study) -> list[str]:
         kos = counted(len(cohort.kos), "distinct KO")
         sentences.append(f"Each organism's genes were taken as its set of KEGG orthologs ({kos} in all).")
     if cohort.has_hyperedges:
-        sentences.append(
-            "Each organism's metabolism was represented as a hypergraph, with compounds as nodes and reactions as "
-            f"hyperedges ({counted(len(cohort.compounds), 'compound')} and "
-            f"{counted(len(cohort.hyperedges), 'distinct hyperedge')} in all)."
-        )
-        sentences += _rule(cohort)
+        sentences += [_hypergraphs(study), *_rule(cohort)]
     if cohort.origin.kegg_date:
         sentences.append(f"KEGG's data were retrieved on {cohort.origin.kegg_date}.")
     return sentences + share_on_map(study) + kegg_ranks(study)
@@ -32,7 +27,7 @@ def methods_sentences(study: Study) -> list[str]:
 def share_on_map(study: Study) -> list[str]:
     """A sentence on how many of the KOs the methods for hypergraphs saw, if there are such methods and KOs."""
     cohort = study.cohort
-    if not (cohort.has_kos and "kos" in cohort.annotations) or set(study.families.values()) == {"genes"}:
+    if not (cohort.has_kos and "kos" in cohort.annotations) or not _compares_hypergraphs(study):
         return []
     behind_hyperedges = cohort.annotations["kos"].reindex(list(cohort.labels)).dropna()
     on_map = np.isin(cohort.kos, " ".join(behind_hyperedges).split())
@@ -67,6 +62,21 @@ def _organisms(cohort: Cohort) -> str:
     own = counted(len(origin.marked), "genome")
     reference = counted(len(cohort) - len(origin.marked), "reference organism")
     return f"The cohort held {organisms}: {own} of our own, and {reference}{from_kegg}."
+
+
+def _compares_hypergraphs(study: Study) -> bool:
+    """Whether a method is known to. Of the user's own methods, nothing is known."""
+    return not set(study.families.values()) <= {"genes", "yours"}
+
+
+def _hypergraphs(study: Study) -> str:
+    hyperedges = counted(len(study.cohort.hyperedges), "distinct hyperedge")
+    if study.cohort.has_kos and not _compares_hypergraphs(study):
+        return f"For markers and sizes, the KOs were also mapped to reactions, as sets of compounds ({hyperedges})."
+    return (
+        "Each organism's metabolism was represented as a hypergraph, with compounds as nodes and reactions as "
+        f"hyperedges ({counted(len(study.cohort.compounds), 'compound')} and {hyperedges} in all)."
+    )
 
 
 def _rule(cohort: Cohort) -> list[str]:

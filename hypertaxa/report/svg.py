@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 from hypertaxa.report.canvas import FONT_SIZE, INK, Canvas, painted
 from hypertaxa.report.chart import Axis, Bars, Chart, Image, Label, Line, Points
 from hypertaxa.report.colours import BACKGROUND_STYLES
-from hypertaxa.report.labels import LABEL_SIZE, leader_end
+from hypertaxa.report.labels import LABEL_SIZE
 from hypertaxa.report.lettering import shortened, text_width, widest
 
 _POINTS_PER_PIXEL = 0.65
@@ -222,9 +222,8 @@ def _round_numbers(scale: _Scale, whole: bool) -> list[float]:
 def _draw_label(canvas: Canvas, label: Label, x: _Scale, y: _Scale) -> None:
     point = np.array([x(label.x), y(label.y)])
     to_points = _POINTS_PER_PIXEL * np.array([1, -1])
-    offset = np.array([label.right, label.up])
-    centre = point + to_points * offset
-    end = point + to_points * leader_end(label.text, offset)
+    centre = point + to_points * label.centre
+    end = point + to_points * label.line_end
     size = _POINTS_PER_PIXEL * LABEL_SIZE
     width = text_width(label.text, size)
     canvas.line([point[0], end[0]], [point[1], end[1]], stroke=INK, stroke_width=0.45)

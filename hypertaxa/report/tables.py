@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hypertaxa.analysis import ranking
+from hypertaxa.analysis.markers import feature_names
 from hypertaxa.cohort import Cohort
 from hypertaxa.study.study import Study
 
@@ -21,6 +22,7 @@ def organisms(cohort: Cohort) -> pd.DataFrame:
             "organism": cohort.organisms,
             "name": [cohort.names.get(organism) for organism in cohort.organisms],
             "hyperedges": cohort.hyperedge_counts,
+            "kos": cohort.ko_counts,
             "marked": cohort.taxonomy.index.isin(cohort.origin.marked),
         }
     )
@@ -37,10 +39,11 @@ def taxonomy(cohort: Cohort) -> pd.DataFrame:
 def classes(cohort: Cohort) -> pd.DataFrame:
     """Each class with its size and its members' hyperedge counts. Within a level, the largest comes first."""
     members = taxonomy(cohort)
-    members["count"] = cohort.hyperedge_counts[cohort.taxonomy.index.get_indexer(members.organism)]
+    members["count"] = cohort.hyperedge_counts[cohort.taxonomy.index.get_indexer(members["organism"])]
     groups = members.groupby(["level", "class"])["count"]
     table = groups.agg(organisms="size", min_hyperedges="min", median_hyperedges="median", max_hyperedges="max")
-    table = table.reset_index().assign(depth=lambda rows: cohort.taxonomy.columns.get_indexer(rows.level))
+    table = table.reset_index()
+    table["depth"] = cohort.taxonomy.columns.get_indexer(table["level"])
     return table.sort_values(["depth", "organisms"], ascending=[True, False]).drop(columns="depth")
 
 
@@ -52,10 +55,16 @@ def composition(study: Study) -> pd.DataFrame:
 
 
 def described_markers(study: Study) -> pd.DataFrame:
-    """The markers of the featured methods, with what the cohort knows of each hyperedge."""
+    """The strongest markers of the featured methods, with what the cohort knows of each."""
     markers = study.stacked("markers").reindex(columns=["method", "level", "cluster", "hyperedge", "inside", "outside"])
-    known = study.cohort.annotations.reindex(index=markers.hyperedge, columns=["reactions", "description", "pathways"])
-    return markers.join(known.astype(object).reset_index(drop=True))
+    return markers.join(described_features(study.cohort), on="hyperedge")
+
+
+def described_features(cohort: Cohort) -> pd.DataFrame:
+    """By hyperedge, or by KO in a cohort that has none: `reactions`, `description`, `pathways` and `kos`."""
+    known = cohort.annotations if cohort.has_hyperedges else cohort.glossary.kos.rename(columns={"name": "description"})
+    columns = ["reactions", "description", "pathways", "kos"]
+    return known.reindex(index=list(feature_names(cohort)), columns=columns).astype(object)
 
 
 # The tables of `study.tables` that are worked out from the others.

@@ -1,6 +1,5 @@
-const { features, shareSteps, opening, methods } = data.sections.markers;
+const { features, ofReactions, shareSteps, opening, methods } = data.sections.markers;
 const markersByMethod = new Map(methods);
-const ofReactions = "reactions" in features;
 
 const clusterRows = () => chosenRows(data.listings.clusters);
 const clusterContext = () => ({ Method: choice.method, Level: choice.clustered, Cluster: Number(choice.cluster) });
@@ -25,7 +24,7 @@ function markerRows(markers, { start, count }) {
     const inside = markers.inside[start + offset] / shareSteps;
     const outside = markers.outside[start + offset] / shareSteps;
     const direction = inside > outside ? "More common" : "Rarer";
-    return { ...marker, title: marker.name ?? marker.id, direction, inside, outside };
+    return { ...marker, title: marker.description ?? marker.id, direction, inside, outside };
   });
   const commoner = rows.filter(({ inside, outside }) => inside > outside);
   const rarer = rows.filter(({ inside, outside }) => inside <= outside);
@@ -41,7 +40,7 @@ const REACTION_COLUMNS = [
 ];
 const KO_COLUMNS = [
   { key: "id", label: "KO", kind: "ids" },
-  { key: "name", label: "Name", kind: "text" },
+  { key: "description", label: "Name", kind: "text" },
 ];
 
 function showMarkers() {

@@ -4,29 +4,34 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from hypertaxa.analysis import markers
 from hypertaxa.cohort import Cohort
 from hypertaxa.glossary import HOW_TO_GET
 from hypertaxa.report.section import Content, Section
+from hypertaxa.report.tables import described_features
 from hypertaxa.study.study import Study
 
 # The page holds this many rows of markers, which take about 3 MB. Past that, each cluster keeps its strongest.
 MOST_ROWS = 600_000
 _SHARE_STEPS = 1000
+_KEGG_ID = r"(?:K|cpd:C|gl:G)\d{5}"
 
 
 def build(study: Study) -> Content:
     cohort = study.cohort
     tables = {method: _full_list(study, method) for method in study.featured}
-    names = pd.Index(markers.feature_names(cohort))
-    features = _described_hyperedges(cohort) if cohort.has_hyperedges else _described_kos(cohort)
+    features = _features(cohort)
+    names = pd.Index(features["id"])
     limit = _rows_per_cluster(list(tables.values()))
-    named = features["name"].notna().any()
+    # A refresh names only what has KEGG's ids.
+    lacks_names = not any(features["description"].dropna()) and features["id"].str.match(_KEGG_ID).any()
     return Content(
-        variables={"min_difference": markers.MIN_DIFFERENCE, "how_to_get_names": "" if named else HOW_TO_GET},
+        variables={"min_difference": markers.MIN_DIFFERENCE, "how_to_get_names": HOW_TO_GET if lacks_names else ""},
         data={
             "features": features,
+            "ofReactions": cohort.has_hyperedges,
             "shareSteps": _SHARE_STEPS,
             "opening": {"commoner": markers.MORE_COMMON, "rarer": markers.RARER},
             "methods": [(method, _packed(table, names, limit)) for method, table in tables.items()],
@@ -40,25 +45,17 @@ def _full_list(study: Study, method: str) -> pd.DataFrame:
     return tables.get("all_markers", tables["markers"])
 
 
-def _described_kos(cohort: Cohort) -> pd.DataFrame:
-    known = cohort.glossary.kos.reindex(list(cohort.kos)).replace("", None)
-    return pd.DataFrame({"id": cohort.kos, "name": known["name"].to_numpy(), "pathways": known["pathways"].to_numpy()})
-
-
-def _described_hyperedges(cohort: Cohort) -> pd.DataFrame:
-    known = cohort.annotations.reindex(
-        index=list(cohort.labels), columns=["description", "reactions", "kos", "pathways"]
-    )
-    known = known.astype(object).replace("", None).rename(columns={"description": "name"})
+def _features(cohort: Cohort) -> pd.DataFrame:
+    """A row for each hyperedge or KO. A hyperedge lists its KOs a line each, but for those that nobody here has."""
     ko_names = cohort.glossary.kos["name"].to_dict()
-    in_cohort = set(cohort.kos) if cohort.has_kos else None
+    in_cohort = set(cohort.kos)
 
     def with_names(kos: str) -> str:
-        held = [ko for ko in kos.split() if in_cohort is None or ko in in_cohort]
+        held = [ko for ko in kos.split() if ko in in_cohort or not cohort.has_kos]
         return "\n".join(f"{ko} {ko_names.get(ko, '')}".strip() for ko in held)
 
-    known["kos"] = known["kos"].map(with_names, na_action="ignore")
-    return known.rename_axis("id").reset_index()
+    features = described_features(cohort).rename_axis("id").reset_index()
+    return features.assign(kos=features["kos"].map(with_names, na_action="ignore"))
 
 
 def _rows_per_cluster(tables: list[pd.DataFrame]) -> int:
@@ -70,7 +67,7 @@ def _rows_per_cluster(tables: list[pd.DataFrame]) -> int:
     return limit
 
 
-def _cluster_starts(table: pd.DataFrame) -> np.ndarray:
+def _cluster_starts(table: pd.DataFrame) -> NDArray[np.intp]:
     """The first row of each cluster. A cluster's rows follow each other."""
     levels, _ = pd.factorize(table["level"])
     changes = np.diff(levels, prepend=-1) | np.diff(table["cluster"].to_numpy(np.int64), prepend=-1)

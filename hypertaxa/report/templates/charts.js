@@ -165,18 +165,32 @@ function legendLayouts({ legend, width, height }, traces) {
   return layouts;
 }
 
-const labelAnnotation = ({ x, y, text, right, up }) => ({
+const labelText = ({ x, y, text, centre }) => ({
   x,
   y,
   text: literal(text),
-  ax: right,
-  ay: -up,
-  arrowhead: 0,
-  arrowwidth: 0.7,
-  arrowcolor: "#222",
+  xshift: centre[0],
+  yshift: centre[1],
+  xanchor: "center",
+  yanchor: "middle",
+  showarrow: false,
   font: { size: 11 },
   borderpad: 0,
   bgcolor: "rgba(255, 255, 255, 0.8)",
+});
+
+// Not the annotation's own arrow, which Plotly drops at some angles.
+const labelLine = ({ x, y, line_end }, width = 0.7) => ({
+  type: "line",
+  xsizemode: "pixel",
+  ysizemode: "pixel",
+  xanchor: x,
+  yanchor: y,
+  x0: 0,
+  y0: 0,
+  x1: line_end[0],
+  y1: line_end[1],
+  line: { width, color: "#222" },
 });
 
 function chartFigure(chart, frame) {
@@ -198,8 +212,8 @@ function chartFigure(chart, frame) {
     barmode: "overlay",
     hovermode: chart.marks.every((mark) => mark.type === "Line") ? "x unified" : "closest",
     hoverlabel: { bgcolor: "white", bordercolor: "#8a8f98", font: FONT, align: "left", namelength: -1 },
-    shapes: chart.rule ? [rule] : [],
-    annotations: [...(chart.rule ? [ruleAnnotation] : []), ...chart.labels.map(labelAnnotation)],
+    shapes: [...(chart.rule ? [rule] : []), ...chart.labels.map((label) => labelLine(label))],
+    annotations: [...(chart.rule ? [ruleAnnotation] : []), ...chart.labels.map(labelText)],
   };
   return { data: traces, layout };
 }

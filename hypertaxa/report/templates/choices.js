@@ -41,7 +41,7 @@ function choose(wanted, { replace = false, section = currentSection() } = {}) {
   const focused = document.activeElement;
   settle(wanted, { byReader: true });
   const address = addressOf(section);
-  if (replace || address === location.hash) return history.replaceState({}, "", address);
+  if (replace || address === location.href) return history.replaceState({}, "", address);
   rememberFocus(focused);
   history.pushState({}, "", address);
 }
@@ -49,7 +49,9 @@ function choose(wanted, { replace = false, section = currentSection() } = {}) {
 function addressOf(section) {
   const unusual = [...rules].filter(([name, { initial }]) => choice[name] !== initial());
   const query = new URLSearchParams(unusual.map(([name]) => [name, choice[name]])).toString();
-  return `#${section}${query && `?${query}`}`;
+  const address = new URL(location.href);
+  address.hash = section + (query && `?${query}`);
+  return address.href;
 }
 
 function readAddress() {

@@ -113,16 +113,19 @@ function placePin(plot) {
   pin.style.top = `${top + (1 - point.up) * plotHeight}px`;
 }
 
-const pinAnnotation = ({ x, y, across, text }) => ({
-  ...labelAnnotation({ x, y, text, right: 0, up: PIN_HEIGHT }),
-  xanchor: across > 0.5 ? "right" : "left",
-  yanchor: "bottom",
-  arrowwidth: 2,
-  font: { size: 12 },
-  borderpad: 2,
-  bordercolor: "#222",
-  bgcolor: "#fff5dc",
-});
+function addPin(layout, { x, y, across, text }) {
+  const pin = { x, y, text, centre: [0, PIN_HEIGHT], line_end: [0, PIN_HEIGHT] };
+  layout.shapes.push(labelLine(pin, 2));
+  layout.annotations.push({
+    ...labelText(pin),
+    xanchor: across > 0.5 ? "right" : "left",
+    yanchor: "bottom",
+    font: { size: 12 },
+    borderpad: 2,
+    bordercolor: "#222",
+    bgcolor: "#fff5dc",
+  });
+}
 
 // The view on screen, with its legend and the chosen organism, however narrow the window is.
 async function saveChart(plot) {
@@ -134,7 +137,7 @@ async function saveChart(plot) {
     figure.data.forEach((trace, index) => (trace.visible = plot.data[index].visible));
   }
   const point = pinnedPoint(plot);
-  if (point) figure.layout.annotations.push(pinAnnotation(point));
+  if (point) addPin(figure.layout, point);
   const { width, height } = figure.layout;
   const text = await Plotly.toImage(figure, { format: "svg", width, height, imageDataOnly: true });
   const unnamed = Object.values(chart.when).filter((value) => !chart.name.includes(value));
