@@ -103,14 +103,10 @@ def show_results(run: Run) -> pd.DataFrame:
     """Homogeneity by method and level, the best method first."""
     store = run.plan.store
     manifest: Manifest = work.required(read_manifest(store), store)
-    rows = [{"method": method, **scores} for method, scores in manifest["standings"].items()]
-    table = pd.DataFrame(rows)
-    kind = "simulated cohort" if manifest["simulated"] else "cohort"
-    title = f"Homogeneity on this {kind}, with as many clusters as classes"
-    if manifest["resamples"]:
-        title += f" (where a method has subsamples, the mean of {manifest['resamples']})"
-    table.attrs["title"] = title
-    create_table_artifact(rows, key="leaderboard", description=title)
+    standings = manifest["standings"]
+    table = pd.DataFrame(standings["rows"])
+    table.attrs["title"] = standings["title"]
+    create_table_artifact(standings["rows"], key="leaderboard", description=standings["title"])
     publishing.show_report(store)
     if len(table.columns) == 1:
         get_run_logger().info("No level has two classes that are large enough to score.")

@@ -118,7 +118,7 @@ class Design:
 
         unfinished = {family for name, family in self.families.items() if self.first_twin[name] not in scores}
         scored = {name: scores[self.first_twin[name]] for name in self.names if self.families[name] not in unfinished}
-        leaders = self.distinct(family_leaders(scored, self.families))
+        leaders = self.distinct(family_leaders(scored, self.families)) if scored else []
         return replace(self, resampled=self.resampled.union(leaders))
 
     def with_featured(self, scores: Mapping[str, pd.DataFrame]) -> Design:

@@ -3,12 +3,10 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
-
 from hypertaxa import report
 from hypertaxa.analysis import ranking
 from hypertaxa.cohort import Cohort
-from hypertaxa.study.study import BASELINE, Study
+from hypertaxa.study.study import Study
 from storage.store import Store
 from storage.study import cohort_file
 from storage.study.claim import Intent
@@ -56,10 +54,16 @@ def describe_findings(study: Study) -> dict[str, Any]:
     }
 
 
-def _standings(study: Study) -> dict[str, dict[str, float | None]]:
-    """Homogeneity by method and then by level, as the report ranks them: the best method first."""
-    table = ranking.merits(study).drop(BASELINE).astype(float).round(3)
-    return {
-        str(method): {str(level): None if np.isnan(score) else score for level, score in scores.items()}
-        for method, scores in table.iterrows()
-    }
+def _standings(study: Study) -> dict[str, Any]:
+    """The table for the terminal and the UI: homogeneity by method and level, as the report ranks them."""
+    table = ranking.score_table({method: tables["scores"] for method, tables in study.results.items()})
+    table = table.drop(columns=ranking.OVERALL).round(3)
+    subsamples = [tables["resamples"]["resample"].nunique() for tables in study.results.values()]
+    kind = "simulated cohort" if study.cohort.origin.simulated else "cohort"
+    title = f"Homogeneity on this {kind}, with as many clusters as classes"
+    if all(subsamples):
+        title += f" (mean of {subsamples[0]} subsamples)"
+    elif any(subsamples):
+        title += " (one run; the report has error bars for the best of each family)"
+    scores = table.astype(object).where(table.notna(), None)
+    return {"title": title, "rows": [{"method": method, **row} for method, row in scores.iterrows()]}
