@@ -5,25 +5,29 @@ import pandas as pd
 
 from hypertaxa.analysis.analysis import Analysis, NotApplicable, Tables
 from hypertaxa.cohort import Arrays, Cohort
-from hypertaxa.methods.genes import model
 from hypertaxa.methods.genes.inventory import Inventory
-from hypertaxa.methods.genes.prediction import as_table
+from hypertaxa.methods.genes.model import Model, fit
+from hypertaxa.methods.genes.prediction import as_calls, as_table
 
 _CALLED = 0.5
 
 
 def missing(cohort: Cohort, state: Arrays | None) -> Tables:
-    """The tables `missing`, `missing_chances` and `completeness`."""
+    """`missing` holds the calls, `missing_chances` the fainter gaps too, and `completeness` each genome's, in percent.
+
+    `state` is that of `hypertaxa-ko`, if the study has fitted it.
+    """
     if not cohort.has_kos:
         raise NotApplicable("Missing genes are predicted only when the KOs of every genome are known.")
     genomes = Inventory.of_kos(cohort)
-    state = state or model.fit(genomes)
-    chances, completeness = model.gaps(state, genomes)
-    table = as_table(chances, cohort.organisms, model.Model(state).names)
-    calls = table[table["probability"] >= _CALLED].astype({"organism": str, "ko": str})
+    if not genomes.sizes.any():
+        raise NotApplicable("Missing genes are not predicted: no genome has a KO on which all can be compared.")
+    model = Model(state or fit(Inventory.of_kos(cohort.on_covered_kos())))
+    chances, completeness = model.gaps(genomes)
+    table = as_table(chances, cohort.organisms, model.names)
     estimated = np.isnan(cohort.completeness)
     return {
-        "missing": calls.reset_index(drop=True),
+        "missing": as_calls(table[table["probability"] >= _CALLED]),
         "missing_chances": table,
         "completeness": pd.DataFrame(
             {

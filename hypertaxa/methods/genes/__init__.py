@@ -14,19 +14,19 @@ _LEAST_SIMILARITY = 1 / 16  # Puts genomes that share nothing at 4, and not at i
 
 
 def _presence(state: Arrays, organisms: Cohort) -> csr_array:
-    return Inventory.of_kos(organisms).membership.astype(np.int8)
+    return organisms.on_covered_kos().ko_membership.astype(np.int8)
 
 
 def _fit(cohort: Cohort, parameters: Parameters, training: Training) -> Arrays:
-    return model.fit(Inventory.of_kos(cohort))
+    return model.fit(Inventory.of_kos(cohort.on_covered_kos()))
 
 
 def _filled_in(state: Arrays, organisms: Cohort) -> csr_array:
-    return model.Model(state).features(Inventory.of_kos(organisms))
+    return model.Model(state).features(Inventory.of_kos(organisms.on_covered_kos()))
 
 
 def _by_ko(features: csr_array, organisms: Cohort) -> Embedding:
-    return features, Inventory.of_kos(organisms).names
+    return features, organisms.on_covered_kos().kos
 
 
 def _log_distances(a: csr_array, b: csr_array) -> Tile:

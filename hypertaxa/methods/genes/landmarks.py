@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hypertaxa.compiled import compiled
+from hypertaxa.methods.genes.inventory import Inventory
 from hypertaxa.methods.kernels.lanes import intrinsic
 from hypertaxa.methods.kernels.sets import count_shared
 
@@ -21,18 +22,23 @@ _WEIGHT_STEPS = 1024
 
 
 @dataclass(frozen=True)
-class Relatives:
-    """For each query, `rows` of the landmarks, nearest first, and their cosine as a share of the nearest one's.
+class Block:
+    """Some queries on the landmarks' columns, with their relatives. `sizes` also count their other KOs.
 
-    A query is not its own relative: a landmark with just the same KOs has `closeness` 0, and sets `is_landmark`.
+    `relatives` are rows of the landmarks, nearest first, and `closeness` is their cosine as a share of the nearest's.
+    A query is not its own relative: a landmark with just the same KOs has closeness 0, and sets `is_landmark`.
     """
 
-    rows: NDArray[np.intp]
+    membership: csr_array
+    sizes: NDArray[np.int32]
+    completeness: NDArray[np.float64]
+    universal_share: NDArray[np.float64]
+    relatives: NDArray[np.intp]
     closeness: NDArray[np.float64]
     is_landmark: NDArray[np.bool_]
 
-    def take(self, queries: NDArray[np.intp]) -> Relatives:
-        return Relatives(self.rows[queries], self.closeness[queries], self.is_landmark[queries])
+    def take(self, queries: NDArray[np.intp]) -> Block:
+        return Block(**{name: values[queries] for name, values in vars(self).items()})
 
 
 @dataclass(frozen=True)
@@ -49,10 +55,11 @@ class Landmarks:
     def holders(self) -> NDArray[np.float32]:
         return np.bincount(self.membership.indices, minlength=len(self.scales)).astype(np.float32)
 
-    def relatives(self, queries: csr_array, sizes: NDArray[np.int32]) -> Relatives:
-        """`queries` are on the landmarks' columns, and `sizes` also count the KOs that they have beyond those."""
+    def relate(self, queries: Inventory, membership: csr_array) -> Block:
+        """Find the relatives of the queries, whose `membership` is on the landmarks' columns."""
+        sizes = queries.sizes
         landmark_sizes = np.diff(self.membership.indptr)
-        shared = count_shared(queries, self.membership)
+        shared = count_shared(membership, self.membership)
         is_same = (shared == sizes[:, None]) & (sizes[:, None] == landmark_sizes)
         cosines = shared / np.sqrt(landmark_sizes, dtype=np.float32)
         cosines[is_same] = 0
@@ -64,7 +71,9 @@ class Landmarks:
         keys.partition(first)
         rows = np.sort(keys[:, first:])[:, ::-1] & 0xFFFFFFFF
         nearest = np.take_along_axis(cosines, rows, axis=1).astype(np.float64)
-        return Relatives(rows, divide(nearest, nearest[:, :1]), is_same.any(axis=1))
+        closeness = divide(nearest, nearest[:, :1])
+        completeness = queries.completeness.copy()
+        return Block(membership, sizes, completeness, queries.universal_share, rows, closeness, is_same.any(axis=1))
 
     def blend(self, rows: NDArray[np.intp], weights: NDArray[np.float64]) -> NDArray[np.float32]:
         """For each query, the sum of some landmarks' memberships, each times its weight."""
@@ -74,7 +83,7 @@ class Landmarks:
         return sums
 
     def overlaps(self, queries: csr_array, rows: NDArray[np.intp]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-        """For each query, the summed scales of the KOs that it shares with each of its `rows`, and those with each other.
+        """The summed scales of the KOs that each query shares with its `rows`, and that those share with each other.
 
         KOs are packed into words in order of scale, and all in a word count alike, so one population count serves 64.
         """
@@ -133,14 +142,17 @@ def _set_bits(indptr: NDArray, positions: NDArray, bits: NDArray) -> None:
 
 @intrinsic
 def _population(typing: Any, word: Any) -> Any:
-    return types.uint32(types.uint64), lambda context, builder, signature, arguments: builder.trunc(
-        builder.ctpop(arguments[0]), context.get_value_type(types.uint32)
-    )
+    """The number of bits that are set."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.ctpop(arguments[0])
+
+    return types.uint64(types.uint64), emit
 
 
 @compiled(inline="always")
 def _shared_weight(left: NDArray, right: NDArray, word_weights: NDArray) -> int:
-    total = np.uint64(0)
+    total: Any = np.uint64(0)
     for word in range(len(word_weights)):
         total += _population(left[word] & right[word]) * word_weights[word]
     return total

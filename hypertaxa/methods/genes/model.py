@@ -4,20 +4,17 @@ A genome is explained as a blend of its relatives, which tells what it should ha
 against that expectation is likely too. Completeness then turns these odds into the chance that an absent KO was missed.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from hypertaxa.cohort import Arrays
-from hypertaxa.methods.genes.completeness import LEAST_COMPLETENESS, estimate, universal_columns
+from hypertaxa.methods.genes.completeness import LEAST_COMPLETENESS, estimate
 from hypertaxa.methods.genes.inventory import Inventory, renamed
-from hypertaxa.methods.genes.landmarks import Landmarks, Relatives, divide
+from hypertaxa.methods.genes.landmarks import Block, Landmarks, divide
 from hypertaxa.methods.genes.weights import learn_weights
 from hypertaxa.methods.tiling import blocks
 from hypertaxa.methods.weighted_overlap import landmark_rows, on_grid, packed
@@ -25,10 +22,12 @@ from hypertaxa.methods.weighted_overlap import landmark_rows, on_grid, packed
 FAINTEST = 0.05  # Lower probabilities are not filled in.
 _BLOCK = 256
 _RIDGE = 0.2
+_TINY = 1e-12
+_MOST_LOG_ODDS = 30  # Keeps the odds within float32.
 _SOFTENING = 0.02  # Keeps the log-odds of an expectation finite.
 _SIZE_RATIOS = 0.5, 1.5  # The range on which the coefficient of size was fitted.
 # Of a logistic regression on `Model.evidence`. `python -m benchmarks.genes DATA coefficients` fits them.
-COEFFICIENTS = {"constant": -2.3, "log_odds": 0.5, "expected": 4.55, "surprise": 4.2, "company": 0.8, "size": 2.0}
+COEFFICIENTS = {"constant": -2.4, "log_odds": 0.47, "expected": 4.98, "surprise": 4.5, "company": 0.62, "size": 2.19}
 
 
 def fit(genomes: Inventory) -> Arrays:
@@ -46,19 +45,6 @@ def fit(genomes: Inventory) -> Arrays:
     return state
 
 
-@dataclass(frozen=True)
-class Block:
-    """Some of the queries, on the model's columns. `sizes` also count their other KOs."""
-
-    membership: csr_array
-    sizes: NDArray[np.int32]
-    completeness: NDArray[np.float64]
-    near: Relatives
-
-    def take(self, rows: NDArray[np.intp]) -> Block:
-        return Block(self.membership[rows], self.sizes[rows], self.completeness[rows], self.near.take(rows))
-
-
 class Model:
     """A state, put to use. No result for a genome depends on the others passed with it."""
 
@@ -69,7 +55,6 @@ class Model:
         self._landmarks = Landmarks(csr_array(entries, shape=(len(state["completeness"]), width)), state["scales"])
         self._landmark_completeness = state["completeness"]
         self._unseen = state["unseen"].item()
-        self._universal = universal_columns(self.names, self._landmarks)
         partners = state["partner_say"], state["partner_indices"], state["partner_indptr"]
         self._say = csr_array(partners, shape=(width, width))  # The row's KO, about the column's.
 
@@ -87,7 +72,7 @@ class Model:
         completeness = np.empty(len(genomes.sizes))
         for span, block in self.blocks(genomes):
             completeness[span] = block.completeness
-            rows = np.flatnonzero((block.completeness < 1) & (block.near.closeness[:, 0] > 0))
+            rows = np.flatnonzero((block.completeness < 1) & (block.closeness[:, 0] > 0))
             queries, columns, chances = self._chances(block.take(rows))
             kept = chances >= least
             positions = rows[queries[kept]].astype(np.int32), columns[kept].astype(np.int32)
@@ -107,15 +92,11 @@ class Model:
         """The genomes with their relatives and their completeness, a few at a time to bound memory."""
         known = renamed(genomes.membership, genomes.names, self.names)
         for span in blocks(known.shape[0], _BLOCK):
-            membership = known[span]
-            sizes = genomes.sizes[span]
-            near = self._landmarks.relatives(membership, sizes)
-            completeness = genomes.completeness[span].clip(LEAST_COMPLETENESS, 1)
-            unknown = np.flatnonzero(np.isnan(completeness))
-            completeness[unknown] = estimate(
-                self._landmarks, self._universal, membership[unknown], sizes[unknown], near.take(unknown)
-            )
-            yield span, Block(membership, sizes, completeness, near)
+            block = self._landmarks.relate(genomes.take(span), known[span])
+            unknown = np.flatnonzero(np.isnan(block.completeness))
+            block.completeness[unknown] = estimate(self._landmarks, block.take(unknown))
+            block.completeness.clip(LEAST_COMPLETENESS, 1, out=block.completeness)
+            yield span, block
 
     def evidence(self, block: Block) -> tuple[NDArray[np.intp], NDArray[np.intp], dict[str, NDArray[np.float32]]]:
         """The query and the column of each absent KO that anything speaks for, and the terms of its log-odds."""
@@ -148,24 +129,20 @@ class Model:
         queries, columns, terms = self.evidence(block)
         log_odds = sum(COEFFICIENTS[name] * term for name, term in terms.items())
         # A KO that the genome has is absent with chance 1 − completeness, and any other always is.
-        odds = np.exp(np.minimum(log_odds, 30)) * (1 - block.completeness).astype(np.float32)[queries]
+        odds = np.exp(np.minimum(log_odds, _MOST_LOG_ODDS)) * (1 - block.completeness).astype(np.float32)[queries]
         return queries, columns, odds / (1 + odds)
 
     def _expected(self, block: Block) -> NDArray[np.float32]:
         """Each KO's prevalence in the blend of relatives that fits the query best, by ridge regression."""
-        rows = block.near.rows
+        rows = block.relatives
         with_query, mutual = self._landmarks.overlaps(block.membership, rows)
-        with_query[block.near.closeness == 0] = 0
+        with_query[block.closeness == 0] = 0  # The query itself.
         completeness = self._landmark_completeness[rows]
         sizes = np.einsum("qii->qi", mutual)  # A view of the diagonals.
         closeness = with_query / np.sqrt(sizes * completeness)
         closeness = divide(closeness, closeness.max(axis=1, keepdims=True))
         # Distant and incomplete relatives are held back more. Those with no closeness get no weight.
-        sizes *= 1 + _RIDGE / (completeness**3 * closeness**4 + 1e-12)
+        sizes *= 1 + _RIDGE / (completeness**3 * closeness**4 + _TINY)
         weights = np.linalg.solve(mutual, with_query[..., None])[..., 0]
         weights = divide(weights, (weights * completeness).sum(axis=1, keepdims=True))
         return self._landmarks.blend(rows, weights).clip(0, 1)
-
-
-def gaps(state: Arrays, genomes: Inventory, least: float = FAINTEST):
-    return Model(state).gaps(genomes, least)

@@ -11,7 +11,10 @@ _FAINT_TIES = 0.1  # Partners whose ties add up to this get half a say.
 
 
 def learn_weights(landmarks: csr_array) -> Arrays:
-    """`scales`, the square roots of the columns' weights; `unseen`, that of any other KO; and each column's partners."""
+    """`scales` are the square roots of the columns' weights, and `unseen` is that of any other KO.
+
+    The rest is a sparse square matrix: the say that the row's KO has about the column's, as one of its partners.
+    """
     changes, holders = tree_changes(landmarks)
     seen = holders > 0
     counts = np.bincount(changes.indices, minlength=len(holders))
