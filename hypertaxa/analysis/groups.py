@@ -12,15 +12,17 @@ from hypertaxa.evaluation.fidelity import Fidelity
 from hypertaxa.evaluation.matrix import Matrix, row_blocks
 from hypertaxa.evaluation.scoring import SUBSAMPLE_SHARE
 from hypertaxa.evaluation.ward import Tree, ward_trees
+from hypertaxa.neighbours import nearest
 
 RESAMPLES = 20
 MAX_SUBSAMPLE = 1000
 MAX_SEARCHED = 150
 STABLE = 0.75  # The usual bounds for Hennig's stability.
-HIGHLY_STABLE = 0.85  # Cuts of a mere gradient stay below it.
+HIGHLY_STABLE = 0.85
 DISSOLVED = 0.6  # Below this, a cluster is not to be trusted.
 CLEAR_SILHOUETTE = 0.25  # The usual bound for any substantial structure.
 LEAST_SILHOUETTE = 0.1
+MIN_GAP = 0.5  # Between a group and all others, as a share of its width.
 READABLE_GROUPS = 20  # The score is divided by √(1 + k / this), so that many groups must be much better than few.
 MAJORITY = 0.8
 COMMONER_MARKERS = 10
@@ -56,7 +58,7 @@ def _compute(cohort: Cohort, matrix: Matrix, evaluation: Tables, seed: int, grou
         "silhouette": silhouette,
         "stability": stability,
         "stable_groups": summary["stable"].sum(),
-        "verdict": _verdict(silhouette, stability),
+        "verdict": _verdict(silhouette, stability, np.average(summary["separate"], weights=summary["size"])),
         "at_limit": bool(group_count is None and k == limit > 2),
         "level": level,
         "agreement": agreement,
@@ -127,10 +129,12 @@ def _mean_stability(stabilities: NDArray[np.float64], sizes: NDArray) -> float:
     return float(np.average(np.nan_to_num(stabilities), weights=sizes))
 
 
-def _verdict(silhouette: float, stability: float) -> str:
+def _verdict(silhouette: float, stability: float, separate_share: float) -> str:
+    """The cuts of a gradient are tight and stable too. What they lack is gaps."""
     if silhouette < LEAST_SILHOUETTE or stability < DISSOLVED:
         return "none"
-    return "clear" if silhouette >= CLEAR_SILHOUETTE and stability >= HIGHLY_STABLE else "weak"
+    is_clear = silhouette >= CLEAR_SILHOUETTE and stability >= HIGHLY_STABLE and separate_share > 0.5
+    return "clear" if is_clear else "weak"
 
 
 def _by_size(cut: NDArray[np.int64]) -> NDArray[np.intp]:
@@ -141,17 +145,18 @@ def _by_size(cut: NDArray[np.int64]) -> NDArray[np.intp]:
 def _summary(
     cohort: Cohort, matrix: Matrix, groups: NDArray[np.intp], stabilities: NDArray[np.float64], finest: Features
 ) -> pd.DataFrame:
-    own, silhouettes = _own_distances_and_silhouettes(matrix, groups)
-    members = pd.DataFrame(
-        {"silhouette": silhouettes, "own": own, "completeness": cohort.completeness, "features": finest.counts},
-        index=cohort.taxonomy.index,
-    ).groupby(groups)
+    placed = _places(matrix, groups).set_axis(cohort.taxonomy.index)
+    members = placed.assign(completeness=cohort.completeness, features=finest.counts).groupby(groups)
+    spacing = members["nearest"].median()  # Noise puts this much between any two, so it is neither gap nor width.
+    gap = members["outsider"].min() - spacing
+    width = members["own"].mean() - spacing
     summary = pd.DataFrame(
         {
             "group": np.arange(1, len(stabilities) + 1),
             "size": members.size(),
             "stability": stabilities,
             "stable": stabilities >= STABLE,
+            "separate": gap >= MIN_GAP * width,
             "silhouette": members["silhouette"].mean(),
             "typical": members["own"].idxmin(),
             "completeness": members["completeness"].median(),
@@ -161,20 +166,27 @@ def _summary(
     return pd.concat([summary, _main_classes(cohort, groups)], axis=1)
 
 
-def _own_distances_and_silhouettes(matrix: Matrix, groups: NDArray[np.intp]) -> tuple[NDArray, NDArray]:
-    """Each organism's mean distance to the rest of its group, and its silhouette."""
+def _places(matrix: Matrix, groups: NDArray[np.intp]) -> pd.DataFrame:
+    """Each organism's `silhouette`, and how far it is from its `own` group, the `nearest` organism and `outsider`."""
     sizes = np.bincount(groups)
     indicators = (groups[:, None] == np.arange(len(sizes))).astype(np.float32)
-    own = np.empty(len(groups))
-    other = np.empty(len(groups))
+    parts = []
     for start, block in row_blocks(matrix):
-        rows = slice(start, start + len(block))
+        block_groups = groups[start : start + len(block)]
+        own_sizes = sizes[block_groups]
+        is_own = indicators[start : start + len(block)] > 0
         sums = block @ indicators
-        is_own = indicators[rows] > 0
-        own[rows] = sums[is_own] / np.maximum(sizes[groups[rows]] - 1, 1)
-        other[rows] = np.where(is_own, np.inf, sums / sizes).min(axis=1)
-    is_defined = (sizes[groups] > 1) & (own != other)
-    return own, np.divide(other - own, np.maximum(own, other), out=np.zeros(len(groups)), where=is_defined)
+        own = sums[is_own] / np.maximum(own_sizes - 1, 1)
+        other = np.where(is_own, np.inf, sums / sizes).min(axis=1)
+        is_defined = (own_sizes > 1) & (own != other)
+        part = {
+            "silhouette": np.divide(other - own, np.maximum(own, other), out=np.zeros(len(own)), where=is_defined),
+            "own": own,
+            "nearest": nearest(block, 1, first_row=start).distances[:, 0],
+            "outsider": nearest(block, 1, allowed=block_groups[:, None] != groups).distances[:, 0],
+        }
+        parts.append(pd.DataFrame(part))
+    return pd.concat(parts)
 
 
 def _main_classes(cohort: Cohort, groups: NDArray[np.intp]) -> pd.DataFrame:

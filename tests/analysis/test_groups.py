@@ -32,9 +32,10 @@ def test_noise_has_no_grouping():
     assert grouped(cohort_of(held))["grouping"].loc[0, "verdict"] == "none"
 
 
-def test_a_gradient_is_not_a_clear_grouping():
-    generator = np.random.default_rng(3)
-    held = np.abs(np.linspace(0, 1, 150)[:, None] - generator.uniform(-0.5, 1.5, 800)) < 0.5
+@pytest.mark.parametrize("seed", range(3))
+def test_a_gradient_is_not_a_clear_grouping(seed):
+    generator = np.random.default_rng(seed)
+    held = np.abs(generator.random((250, 1)) - generator.uniform(-0.5, 1.5, 800)) < 0.5
     held ^= generator.random(held.shape) < 0.02
     assert grouped(cohort_of(held))["grouping"].loc[0, "verdict"] != "clear"
 
