@@ -1,10 +1,10 @@
-"""Commands for a user's own genomes, and the options with which every command reads them."""
+"""The `inspect` command."""
 
 import sys
 
 import typer
 
-from flows.cli.reading import GeneSeparator, Inputs, Levels, Map, SkipEmpty, Taxonomies
+from flows.cli import reading
 from hypertaxa.readers.options import ReadOptions
 
 app = typer.Typer()
@@ -12,32 +12,65 @@ app = typer.Typer()
 
 @app.command()
 def inspect(
-    inputs: Inputs,
-    taxonomy: Taxonomies = None,
-    kegg_map: Map = None,
-    levels: Levels = None,
-    skip_empty: SkipEmpty = False,
-    gene_separator: GeneSeparator = None,
+    inputs: reading.Inputs,
+    taxonomy: reading.Taxonomies = None,
+    metadata: reading.Metadata = None,
+    tree: reading.Tree = None,
+    kegg_map: reading.Map = None,
+    levels: reading.Levels = None,
+    skip_empty: reading.SkipEmpty = False,
+    gene_separator: reading.GeneSeparator = None,
+    columns: reading.Columns = None,
+    format: reading.Format = None,
+    min_completeness: reading.MinCompleteness = None,
+    max_contamination: reading.MaxContamination = None,
 ) -> None:
-    """Show what the inputs hold: TSV, with a row for each organism."""
+    """Show what the inputs hold: TSV, with a row for each organism. Notes tell which column served for what."""
+    options = ReadOptions(
+        taxonomy=taxonomy,
+        metadata=metadata,
+        tree=tree,
+        kegg_map=kegg_map,
+        levels=levels,
+        skip_empty=skip_empty,
+        gene_separator=gene_separator,
+        columns=columns,
+        format=format,
+        min_completeness=min_completeness,
+        max_contamination=max_contamination,
+    )
+    _inspect(inputs, options)
+
+
+def _inspect(inputs: list[str], options: ReadOptions) -> None:
     import csv
 
-    from hypertaxa.readers.files import as_paths
-    from hypertaxa.readers.inventory import Counts, take_inventory
-    from hypertaxa.readers.taxonomy import read_taxonomy
+    from hypertaxa.readers.inventory import Counts, describe_roles, take_inventory
+    from hypertaxa.readers.metadata import QUALITY, poor_genomes
+    from hypertaxa.readers.newick import read_tree
+    from hypertaxa.readers.options import as_sources
     from hypertaxa.spreadsheet import safe_cell
     from storage.sources import gather
 
-    found = gather(inputs, ReadOptions(taxonomy=taxonomy, kegg_map=kegg_map, gene_separator=gene_separator))
-    rows, notes = take_inventory(found.readings, found.stored, found.kegg_map, skip_empty=skip_empty)
-    lineages = read_taxonomy(
-        as_paths(taxonomy), [row.organism for row in rows], ReadOptions(levels=levels).level_names, found.stored
-    )
-    table: list[list[object]] = [[*Counts._fields, *lineages.classes]]
-    table += [[*row, *(classes.get(row.organism) for classes in lineages.classes.values())] for row in rows]
+    found = gather(inputs, options)
+    counts, notes = take_inventory(found.readings, found.stored, found.kegg_map, skip_empty=options.skip_empty)
+    organisms = [row.organism for row in counts]
+    details = found.details(organisms, options)
+    poor, quality_notes = poor_genomes(organisms, details.metadata, options)
+    notes = [*describe_roles(found.readings), *details.roles, *found.notes, *notes, *details.notes, *quality_notes]
+    for path in as_sources(options.tree or None):
+        notes += read_tree(path, [organism for organism in organisms if organism not in poor])[1]
+
+    qualities = {name: details.metadata[name] for name in QUALITY if name in details.metadata}
+    table: list[list[object]] = [[*Counts._fields, *details.classes, *qualities]]
+    for position, row in enumerate(counts):
+        if row.organism not in poor:
+            lineage = [classes.get(row.organism) for classes in details.classes.values()]
+            percents = [f"{values[position]:g}".replace("nan", "") for values in qualities.values()]
+            table.append([*row, *lineage, *percents])
     utf8_stdout()
     csv.writer(sys.stdout, "excel-tab", lineterminator="\n").writerows(map(safe_cell, row) for row in table)
-    tell(found.notes + notes + lineages.notes)
+    tell(notes)
 
 
 def utf8_stdout() -> None:

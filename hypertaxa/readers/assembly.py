@@ -12,24 +12,21 @@ from scipy.sparse import csr_array
 from hypertaxa.cohort import Cohort, Origin, join
 from hypertaxa.errors import InputError, listed
 from hypertaxa.kegg.reference_map import MAP_RULE, ReferenceMap, describe
-from hypertaxa.lineages import is_rank
-from hypertaxa.readers.formats import check_distinct
+from hypertaxa.readers.details import Details
+from hypertaxa.readers.folders import check_distinct
+from hypertaxa.readers.metadata import poor_genomes
 from hypertaxa.readers.newick import read_tree
 from hypertaxa.readers.options import ReadOptions, as_sources
-from hypertaxa.readers.reading import Reading, ko_name
+from hypertaxa.readers.reading import NAMES_IN_A_NOTE, Reading, ko_name
 from hypertaxa.readers.rules import check_comparable, describe_rule
-from hypertaxa.readers.taxonomy import NAMES_IN_A_NOTE, read_taxonomy
 
-_ANNOTATORS = frozenset({"kofamscan", "koala", "eggnog", "dram", "anvio", "bakta", "metabolic", "img"})
+_ANNOTATORS = frozenset(
+    {"kofamscan", "koala", "eggnog", "dram", "anvio", "bakta", "metabolic", "img", "microbeannotator"}
+)
 
 
 def assemble(
-    readings: Sequence[Reading],
-    stored: Sequence[Cohort] = (),
-    *,
-    kegg_map: ReferenceMap | None = None,
-    skip_empty: bool = False,
-    notes: Sequence[str] = (),
+    readings: Sequence[Reading], stored: Sequence[Cohort], kegg_map: ReferenceMap | None, notes: Sequence[str] = ()
 ) -> Cohort:
     """Join inputs that follow one rule. Beside a stored cohort, the organisms from files are marked."""
     check_distinct(
@@ -41,42 +38,62 @@ def assemble(
         [describe_rule(cohort) for cohort in stored]
         + [(str(each.path), each.rule or map_rule, each.hyperedges or ()) for each in readings if len(each.rows)]
     )
-    parts = list(stored)
-    if with_hyperedges := [reading for reading in readings if not reading.has_kos]:
-        parts.append(_hyperedge_cohort(with_hyperedges))
-    if with_kos := [reading for reading in readings if reading.has_kos]:
-        if kegg_map is None and any(part.has_hyperedges for part in parts):
-            raise InputError(
-                f"{with_kos[0].path} has KOs, and other inputs have hyperedges. KOs become hyperedges through KEGG's "
-                "map, and there is no map. Fetch it with `hypertaxa refresh --map-only`, or give a KGML file of "
-                "ko01100 with --map (kegg_map= in Python)."
-            )
-        parts.append(_ko_cohort(with_kos))
-    if kegg_map:
-        parts = [part if part.has_hyperedges or not part.kos else _projected(part, kegg_map) for part in parts]
-    cohort = join(*parts) if len(parts) > 1 else parts[0]
-    cohort, left_out = _without_empty(cohort, readings, skip_empty, kegg_map)
-
-    all_notes = [*(note for other in stored for note in other.origin.notes), *notes, *left_out]
-    if len(tools := sorted({reading.format for reading in readings} & _ANNOTATORS)) > 1:
-        all_notes.append(f"The KOs come from different tools ({listed(tools)}). Check that no cluster follows a tool.")
-    if with_kos and kegg_map:
-        all_notes.append(_share_on_map(parts[-1], kegg_map))
-    marked = {organism for reading in readings for organism in reading.organisms} if stored else set()
-    marked.update(*(other.origin.marked for other in stored))
+    cohort = _joined(readings, stored, kegg_map)
+    from_files = {organism for reading in readings for organism in reading.organisms}
+    marked = from_files.union(*(other.origin.marked for other in stored)) if stored else set()
+    first = stored[0].origin if stored else Origin()
     origin = Origin(
         rule=rule,
-        snapshot=stored[0].origin.snapshot if stored else "",
-        kegg_date=stored[0].origin.kegg_date if stored else "",
+        snapshot=first.snapshot,
+        kegg_date=first.kegg_date,
         simulated=any(other.origin.simulated for other in stored),
-        notes=tuple(all_notes),
-        marked=tuple(organism for organism in cohort.organisms if organism in marked),
+        notes=(*(note for other in stored for note in other.origin.notes), *notes),
+        marked=tuple(sorted(marked)),
     )
     described = [other.annotations for other in stored]
     if kegg_map and rule == map_rule:
         described.append(kegg_map.annotations)
     described.append(describe(item for reading in readings for item in reading.descriptions))
-    return replace(with_annotations(cohort, *described), origin=origin, **_details_of(stored))
+    cohort = replace(cohort, origin=origin, annotations=_first_annotations(cohort, described), **_details_of(stored))
+    if kegg_map and cohort.kos and any(reading.has_kos for reading in readings):
+        cohort = _with_notes(cohort, _share_on_map(cohort, from_files, kegg_map))
+    return _with_tools(cohort, readings)
+
+
+def _joined(readings: Sequence[Reading], stored: Sequence[Cohort], kegg_map: ReferenceMap | None) -> Cohort:
+    parts = list(stored)
+    if with_hyperedges := [reading for reading in readings if not reading.has_kos]:
+        parts.append(_hyperedge_cohort(with_hyperedges))
+    if with_kos := [reading for reading in readings if reading.has_kos]:
+        parts.append(_ko_cohort(with_kos))
+    if kegg_map:
+        parts = [_projected(part, kegg_map) if part.kos and not part.has_hyperedges else part for part in parts]
+    elif any(part.kos and not part.has_hyperedges for part in parts) and any(part.has_hyperedges for part in parts):
+        if not all(part.has_kos for part in parts if part.has_hyperedges):
+            raise InputError(
+                "Some inputs have KOs, and others hyperedges. KOs become hyperedges through KEGG's map, and there is "
+                "no map. Fetch it with `hypertaxa refresh --map-only`, or give a KGML file of ko01100 with --map "
+                "(kegg_map= in Python)."
+            )
+        parts = [replace(part, hyperedges=(), membership=csr_array((len(part), 0), dtype=bool)) for part in parts]
+    return join(*parts) if len(parts) > 1 else parts[0]
+
+
+def _with_tools(cohort: Cohort, readings: Sequence[Reading]) -> Cohort:
+    """Tools differ in how many KOs they find, so a mix of them is noted, and kept as metadata."""
+    tools = sorted({reading.format for reading in readings} & _ANNOTATORS)
+    if len(tools) < 2:
+        return cohort
+    tool_of = {organism: reading.format for reading in readings for organism in reading.organisms}
+    cohort = replace(cohort, metadata=cohort.metadata.assign(annotation_tool=pd.Series(tool_of)))
+    return _with_notes(
+        cohort, f"The KOs come from different tools ({listed(tools)}). Check that no cluster follows a tool."
+    )
+
+
+def _with_notes(cohort: Cohort, *notes: str, **changes: Any) -> Cohort:
+    origin = replace(cohort.origin, notes=tuple(dict.fromkeys((*cohort.origin.notes, *notes))))
+    return replace(cohort, origin=origin, **changes)
 
 
 def _details_of(stored: Sequence[Cohort]) -> dict[str, Any]:
@@ -92,25 +109,12 @@ def _details_of(stored: Sequence[Cohort]) -> dict[str, Any]:
     }
 
 
-def with_annotations(cohort: Cohort, *tables: pd.DataFrame) -> Cohort:
+def _first_annotations(cohort: Cohort, tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Describe each of the cohort's hyperedges by the first table that has it."""
     if not (filled := [table for table in tables if len(table)]):
-        return cohort
-    annotations = pd.concat(filled)
-    return replace(
-        cohort, annotations=annotations[~annotations.index.duplicated() & annotations.index.isin(cohort.labels)]
-    )
-
-
-def with_taxonomy(cohort: Cohort, tables: Sequence[Any], levels: Sequence[str] | None) -> Cohort:
-    taxonomy = read_taxonomy(tables, cohort.organisms, levels, [cohort])
-    columns = {level: [classes.get(name) for name in cohort.organisms] for level, classes in taxonomy.classes.items()}
-    return replace(
-        cohort,
-        taxonomy=pd.DataFrame(columns, index=pd.Index(cohort.organisms, dtype=object), dtype=object),
-        names={**cohort.names, **taxonomy.names},
-        origin=replace(cohort.origin, notes=tuple(dict.fromkeys((*cohort.origin.notes, *taxonomy.notes)))),
-    )
+        return pd.DataFrame()
+    annotations = pd.concat(filled).fillna("")
+    return annotations[~annotations.index.duplicated() & annotations.index.isin(cohort.labels)]
 
 
 def _hyperedge_cohort(readings: Sequence[Reading]) -> Cohort:
@@ -140,12 +144,13 @@ def _projected(cohort: Cohort, kegg_map: ReferenceMap) -> Cohort:
     return replace(cohort, hyperedges=projection.hyperedges, membership=projection.membership)
 
 
-def _share_on_map(cohort: Cohort, kegg_map: ReferenceMap) -> str:
-    is_on_map = np.isin(cohort.kos, kegg_map.kos)
-    share = is_on_map[cohort.ko_membership.indices].mean()
+def _share_on_map(cohort: Cohort, organisms: set[str], kegg_map: ReferenceMap) -> str:
+    holders = cohort.ko_membership[cohort.taxonomy.index.isin(organisms)].sum(axis=0)
+    holders_on_map = holders[np.isin(cohort.kos, kegg_map.kos)]
     return (
-        f"Of the {len(cohort.kos):,} distinct KOs in the files, {is_on_map.sum():,} lie on KEGG's map: {share:.0%} of "
-        "an average genome's. Methods on hyperedges use only those."
+        f"Of the {np.count_nonzero(holders):,} distinct KOs in the files, {np.count_nonzero(holders_on_map):,} lie on "
+        f"KEGG's map: {holders_on_map.sum() / max(holders.sum(), 1):.0%} of an average genome's. Methods on "
+        "hyperedges use only those."
     )
 
 
@@ -159,18 +164,48 @@ def _stack(parts: Sequence[tuple[Sequence, NDArray[np.int32]]]) -> tuple[list, N
     return items, np.concatenate(shifted)
 
 
-def _without_empty(
-    cohort: Cohort, readings: Sequence[Reading], skip_empty: bool, kegg_map: ReferenceMap | None
-) -> tuple[Cohort, list[str]]:
-    by_hyperedges = cohort.has_hyperedges or kegg_map is not None
+def with_details(cohort: Cohort, details: Details) -> Cohort:
+    """The cohort with what tables say of its organisms. Their metadata come before those that it has."""
+    index = cohort.taxonomy.index
+    classes = {level: list(map(found.get, cohort.organisms)) for level, found in details.classes.items()}
+    metadata = dict(cohort.metadata.items())
+    for name, values in details.metadata.items():
+        given = pd.Series(values, index)
+        metadata[name] = given.where(given.notna(), metadata[name]) if name in metadata else given
+    return _with_notes(
+        cohort,
+        *details.notes,
+        taxonomy=pd.DataFrame(classes, index, dtype=object),
+        metadata=pd.DataFrame(metadata, index),
+        names={**cohort.names, **details.names},
+    )
+
+
+def with_tree(cohort: Cohort, options: ReadOptions) -> Cohort:
+    if not options.tree:
+        return cohort
+    tree, notes = read_tree(as_sources(options.tree)[0], cohort.organisms)
+    return _with_notes(cohort, *notes, tree=tree)
+
+
+def without_poor(cohort: Cohort, options: ReadOptions) -> Cohort:
+    """Leave out the genomes that fail `--min-completeness` or `--max-contamination`."""
+    numbers = {name: column.tolist() for name, column in cohort.metadata.select_dtypes(float).items()}
+    poor, notes = poor_genomes(cohort.organisms, numbers, options)
+    return _with_notes(cohort.select(set(cohort.organisms) - poor) if poor else cohort, *notes)
+
+
+def without_empty(cohort: Cohort, readings: Sequence[Reading], *, skip_empty: bool, has_map: bool) -> Cohort:
+    """Leave out or refuse the genomes that a method could not see."""
+    by_hyperedges = cohort.has_hyperedges or has_map
     is_empty = (cohort.hyperedge_counts if by_hyperedges else cohort.ko_counts) == 0
     if not is_empty.any():
-        return cohort, []
+        return cohort
     lacking = "hyperedge" if by_hyperedges else "KO"
-    empty = [cohort.organisms[row] for row in np.flatnonzero(is_empty)]
+    empty = cohort.taxonomy.index[is_empty]
     if skip_empty and not is_empty.all():
-        kept = [cohort.organisms[row] for row in np.flatnonzero(~is_empty)]
-        return cohort.select(kept), [f"Left out, as they have no {lacking}: {listed(empty, NAMES_IN_A_NOTE)}."]
+        note = f"Left out, as they have no {lacking}: {listed(empty, NAMES_IN_A_NOTE)}."
+        return _with_notes(cohort.select(cohort.taxonomy.index[~is_empty]), note)
     files = {organism: str(reading.path) for reading in readings for organism in reading.organisms}
     place = listed(dict.fromkeys(files.get(id, "The stored cohort") for id in empty), 3)
     if cohort.ko_counts[is_empty].any():
@@ -179,20 +214,3 @@ def _without_empty(
         cause = "They have no KO or reaction: is the file empty?"
     remedy = "That leaves nothing to study." if is_empty.all() else "Use --skip-empty to leave them out."
     raise InputError(f"{place}: these genomes have no {lacking}: {listed(empty, NAMES_IN_A_NOTE)}. {cause} {remedy}")
-
-
-def with_details(cohort: Cohort, options: ReadOptions) -> Cohort:
-    """The cohort with the taxonomy, metadata and tree that the options name."""
-    tables = as_sources(options.taxonomy)
-    if tables or options.levels:
-        cohort = with_taxonomy(cohort, tables, options.level_names)
-    for table in as_sources(options.metadata):
-        frame = table if isinstance(table, pd.DataFrame) else pd.read_csv(table, sep=None, engine="python", index_col=0)
-        frame = frame.rename(columns=lambda name: name.removeprefix("checkm_"))
-        if ranks := [name for name in frame if is_rank(name)]:
-            cohort = cohort if tables else with_taxonomy(cohort, [frame[ranks]], None)
-        cohort = replace(cohort, metadata=cohort.metadata.join(frame.drop(columns=ranks)))
-    if options.tree:
-        tree, notes = read_tree(as_sources(options.tree)[0], cohort.organisms)
-        cohort = replace(cohort, tree=tree, origin=replace(cohort.origin, notes=(*cohort.origin.notes, *notes)))
-    return cohort

@@ -1,17 +1,14 @@
 """Finding input files, loading their bytes, and naming a genome after its file."""
 
 import gzip
-import os
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from io import BytesIO
 from pathlib import Path
 
 from hypertaxa.errors import InputError
-
-PathLike = str | os.PathLike[str]
 
 MAX_BYTES = 4 << 30
 # Real tables shrink up to about 100 times, and gzip's best is 1,030.
@@ -19,25 +16,21 @@ MAX_EXPANSION = 200
 FREE_EXPANSION_BYTES = 64 << 20
 
 _RESULTS_MARK = "work/hypertaxa.json"
-_SEQUENCES = "fa|faa|fas|fasta|ffn|fna|pep|gb|gbk|gbff|gff|gff3"
+_SEQUENCES = "fa|faa|fas|fasta|ffn|fna|pep"
 _EXTENSIONS = re.compile(
-    rf"(?<=.)(\.({_SEQUENCES}|gz|txt|tsv|csv|tab|out|list|xml|sbml|kgml|json|hif|parquet|pkl|emapper|annotations?"
-    r"|eggnog|kos?|user_ko|kofam|kofamscan|koala|blastkoala|ghostkoala|detail|detail-tsv|mapper|functions))+$",
+    rf"(?<=.)(\.({_SEQUENCES}|gb|gbk|gbff|embl|gff|gff3|gz|txt|tsv|csv|tab|out|list|xlsx?|ods|xml|sbml|kgml|json|hif"
+    r"|parquet|pkl|emapper|annot|annotations?|eggnog|kos?|user_ko|kofam|kofamscan|koala|blastkoala|ghostkoala|detail"
+    r"|detail-tsv|mapper|functions|(hits|result)(?=\.txt)))+$",
     re.IGNORECASE,
 )
-# What annotation tools and people leave beside the results.
-_BYSTANDERS = re.compile(
-    rf".*\.({_SEQUENCES}|fq|fastq|fai|bam|sam|db|log|err|md|md5|html|pdf|png|svg|py|r|sh|ipynb|ya?ml|nwk|tree"
-    r"|hits|seed_orthologs|orthologs|pfam|annotations\.xlsx)(\.gz)?|(readme|licen[cs]e|md5sum).*|[rt]rnas\.tsv"
-    r"|thumbs\.db|desktop\.ini",
+# What tools and people leave beside the results. The last line has DRAM's and eggNOG-mapper's copies of their KOs.
+_IGNORED = re.compile(
+    rf".*\.({_SEQUENCES}|fq|fastq|fai|bam|sam|db|log|err|md|md5|html|pdf|png|svg|py|r|sh|ipynb|nwk|tree|treefile"
+    r"|hits|seed_orthologs|orthologs|pfam)(\.gz)?|(readme|licen[cs]e|md5sum).*|thumbs\.db|desktop\.ini"
+    r"|[rt]rnas\.tsv|.*\.(hypotheticals|inference)\.tsv"
+    r"|genes\.gff|metabolism_summary\.xlsx|.*\.emapper\.(decorated|genepred)\.gff",
     re.IGNORECASE,
 )
-
-
-def as_paths(inputs: PathLike | Iterable[PathLike] | None) -> list[Path]:
-    if inputs is None:
-        return []
-    return [Path(item).expanduser() for item in ([inputs] if isinstance(inputs, str | os.PathLike) else inputs)]
 
 
 def candidates(folder: Path) -> Iterator[Path]:
@@ -50,7 +43,7 @@ def candidates(folder: Path) -> Iterator[Path]:
         if path.name.startswith((".", "~$", "__MACOSX")):
             continue
         if not path.is_dir():
-            if not _BYSTANDERS.fullmatch(path.name):
+            if not _IGNORED.fullmatch(path.name):
                 yield path
         elif not folder.resolve().is_relative_to(path.resolve()) and not (path / _RESULTS_MARK).exists():
             yield from candidates(path)
@@ -67,18 +60,22 @@ def load(path: Path) -> bytes:
     return _unpack(data, path) if data.startswith(b"\x1f\x8b") else data
 
 
+def check_expansion(packed_bytes: int, unpacked_bytes: int, path: Path) -> None:
+    limit = min(max(FREE_EXPANSION_BYTES, MAX_EXPANSION * packed_bytes), MAX_BYTES)
+    if unpacked_bytes > limit:
+        raise InputError(
+            f"{path}: it unpacks to more than {limit >> 20:,} MiB, as a compression bomb does. The limit is "
+            f"{MAX_EXPANSION} times a file's size (at least {FREE_EXPANSION_BYTES >> 20} MiB, at most "
+            f"{MAX_BYTES >> 30} GiB). If you trust it, give it as plain text."
+        )
+
+
 def _unpack(packed: bytes, path: Path) -> bytes:
-    limit = min(max(FREE_EXPANSION_BYTES, MAX_EXPANSION * len(packed)), MAX_BYTES)
     unpacked = BytesIO()
     try:
         with gzip.open(BytesIO(packed)) as stream:
             while unpacked.write(stream.read(1 << 20)):
-                if unpacked.tell() > limit:
-                    raise InputError(
-                        f"{path}: it unpacks to more than {limit >> 20:,} MiB, as a compression bomb does. The limit "
-                        f"is {MAX_EXPANSION} times a file's size (at least {FREE_EXPANSION_BYTES >> 20} MiB, at most "
-                        f"{MAX_BYTES >> 30} GiB). If you trust it, unpack it yourself."
-                    )
+                check_expansion(len(packed), unpacked.tell(), path)
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path}: the gzip data is damaged or cut short ({error}). Copy the file again.") from None
     return unpacked.getvalue()
@@ -86,8 +83,12 @@ def _unpack(packed: bytes, path: Path) -> bytes:
 
 def genome_name(file_name: str) -> str:
     """A name without the extensions that tools add: `bin.1.emapper.annotations.gz` is `bin.1`."""
-    readable = file_name.encode(errors="surrogateescape").decode(errors="replace")  # Whatever the locale.
-    return tidy(_EXTENSIONS.sub("", readable))
+    return readable(_EXTENSIONS.sub("", file_name))
+
+
+def readable(file_name: str) -> str:
+    """A file's name as text, whatever the locale."""
+    return tidy(file_name.encode(errors="surrogateescape").decode(errors="replace"))
 
 
 def tidy(name: str) -> str:

@@ -1,47 +1,67 @@
-"""Recognising a file by its content, and reading many at once."""
+"""Recognising a file by its content, and reading it."""
 
 import json
 import re
-import time
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Callable
 from pathlib import Path
+
+import numpy as np
 
 from hypertaxa.errors import InputError, listed
 from hypertaxa.kegg.reference_map import ReferenceMap, map_of, parse_kgml
+from hypertaxa.lineages import is_lineage, is_rank, level_name
 from hypertaxa.markup import parse_xml
-from hypertaxa.readers.annotations import read_annotations, read_kofamscan
-from hypertaxa.readers.files import candidates, genome_name, load, tidy
+from hypertaxa.readers.annotations import read_gff, read_kofamscan
+from hypertaxa.readers.containers import frame_table, tables_in
+from hypertaxa.readers.files import load
+from hypertaxa.readers.foreign import refuse_foreign
 from hypertaxa.readers.hypergraphs import read_hif, read_kgml, read_pickle
-from hypertaxa.readers.long_tables import read_long_table, read_parquet
+from hypertaxa.readers.ko_tables import TOOLS, read_ko_table, read_tool_table
+from hypertaxa.readers.layout import Hints
+from hypertaxa.readers.long_tables import read_long_table
 from hypertaxa.readers.matrices import read_matrix
 from hypertaxa.readers.models import read_cobra_json, read_sbml
-from hypertaxa.readers.reading import Reading, UnknownFormatError
-from hypertaxa.readers.table import Table
-from hypertaxa.readers.taxonomy import TaxonomyError, looks_like_taxonomy
+from hypertaxa.readers.options import Source
+from hypertaxa.readers.reading import Reading, SideFileError, UnknownFormatError
+from hypertaxa.readers.table import SPACES, Table
+from hypertaxa.readers.values import is_blank, rows_with_kos
 
 EMPTY = "empty"
-_SECONDS_ALONE = 1.5
-_TOOL_NAMES = frozenset({"user_ko", "user_ko_definition", "out", "query", "annotations", "result", "results", "model"})
-_KNOWN = (
-    "Expected are KO annotations (KofamScan, KOALA, eggNOG-mapper, DRAM, anvi'o), a KO list or matrix, KGML, SBML, "
-    "COBRA JSON, HIF, or a table with the columns organism and hyperedge."
+EXPECTED = (
+    "Expected are KO annotations (KofamScan, KOALA, eggNOG-mapper, DRAM, Bakta, anvi'o, METABOLIC, GFF3), a KO list, "
+    "table or matrix, KGML, SBML, COBRA JSON, HIF, or a table with the columns organism and hyperedge."
 )
+# The readers of tables, in the order in which they are tried, with the formats that each gives. One returns None for
+# a table that is not of its kind.
+TABLE_READERS: dict[Callable[[Table, Hints], Reading | None], set[str]] = {
+    read_long_table: {"long-table"},
+    read_kofamscan: {"kofamscan"},
+    read_gff: {"gff3", "bakta"},
+    read_tool_table: {tool.format for tool in TOOLS},
+    read_matrix: {"ko-matrix"},
+    read_ko_table: {"ko-table", "ko-list", "koala", "kofamscan", "metabolic"},
+}
+FORMATS = sorted({"kgml", "sbml", "cobra-json", "hif", "pickle"}.union(*TABLE_READERS.values()))
+_GENE_ID = re.compile(r"[\w.:|-]*\d[\w.:|-]*")
 
 
-def read_file(path: Path, gene_separator: str | None = None) -> Reading:
-    data = load(path)
+def read_file(source: Source, hints: Hints | None = None) -> Reading:
+    """Read one file or DataFrame. Raises `UnknownFormatError` if it holds no genomes."""
+    hints = hints or Hints()
+    if not isinstance(source, Path):
+        return _read_table(frame_table(source), hints)
+    data = load(source)
+    if tables := tables_in(data, source):
+        return _read_sheets(tables, hints)
     start = data[:4096].removeprefix(b"\xef\xbb\xbf").lstrip()
-    if data.startswith(b"PAR1"):
-        return read_parquet(data, path)
     if re.match(rb"\x80[\x02-\x05]|\(dp\d|}q\x00", data):
-        return read_pickle(data, path)
+        return read_pickle(data, source)
     if re.match(rb"(\xff\xfe|\xfe\xff\x00)?<", start):
-        return _read_xml(data, path)
+        return _read_xml(data, source)
+    refuse_foreign(data, source, trust_text=any(choice.role == "ko" for choice in hints.choices))
     if start.startswith(b"{"):
-        return _read_json(data, path)
-    return _read_table(Table(data, path), gene_separator)
+        return _read_json(data, source)
+    return _read_table(Table(data, source), hints)
 
 
 def read_map(path: Path) -> ReferenceMap:
@@ -68,7 +88,7 @@ def _read_json(data: bytes, path: Path) -> Reading:
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path}: broken JSON ({error}).") from None
     if "incidences" not in document and not {"reactions", "metabolites"} <= document.keys():
-        raise UnknownFormatError(f"{path}: this JSON has neither HIF's incidences nor COBRA's reactions.")
+        raise SideFileError(f"{path}: this JSON has neither HIF's incidences nor COBRA's reactions.")
     name, reader = ("HIF", read_hif) if "incidences" in document else ("COBRA JSON", read_cobra_json)
     try:
         return reader(document, path)
@@ -79,109 +99,53 @@ def _read_json(data: bytes, path: Path) -> Reading:
         raise InputError(f"{path}: this is not valid {name} ({cause}). Export it again.") from None
 
 
-def _read_table(table: Table, gene_separator: str | None) -> Reading:
-    reading = read_long_table(table) or read_kofamscan(table, gene_separator) or read_matrix(table)
-    if reading := reading or read_annotations(table, gene_separator):
-        return reading
-    if looks_like_taxonomy(table):
-        raise TaxonomyError(f"{table.path}: this is a taxonomy. Give it with --taxonomy, once for each file.")
+def _read_sheets(sheets: list[Table], hints: Hints) -> Reading:
+    """A workbook's one sheet of genomes. Several are read only if each is a matrix of the same genomes."""
+    readings = {}
+    for sheet in sheets:
+        try:
+            readings[sheet.sheet] = _read_table(sheet, hints)
+        except UnknownFormatError as error:
+            failure = error
+    if not readings:
+        raise failure
+    first, *others = [reading for reading in readings.values() if len(reading.rows)] or [*readings.values()][:1]
+    if others:
+        if any(each.format != "ko-matrix" or each.organisms != first.organisms for each in [first, *others]):
+            raise InputError(f"{first.path}: several sheets hold genomes ({listed(readings)}). Save each as a file.")
+        first.rows = np.concatenate([reading.rows for reading in [first, *others]])
+        first.columns = np.concatenate([reading.columns for reading in [first, *others]])
+        first.other_rows += sum(reading.other_rows for reading in others)
+        first.notes.append(f"the KOs of these sheets were put together: {listed(readings)}.")
+    return first
+
+
+def _read_table(table: Table, hints: Hints) -> Reading:
+    for reader, formats in TABLE_READERS.items():
+        if hints.format in {None, *formats} and (reading := reader(table, hints)):
+            return reading
     # KOALA lists the genes alone when none has a KO.
-    rows = [(number, cells) for number, cells in table.head if not cells[0].startswith("#")]
-    if all(re.fullmatch(r"[\w.:|-]*\d[\w.:|-]*", cells[0]) and not any(cells[1:]) for _, cells in rows):
-        return Reading.of_reactions(table.path, EMPTY, [])
-    number, cells = rows[0]
-    raise UnknownFormatError(
-        f"{table.path}, line {number}: {table.separator.join(cells)[:60]!r} starts no known format. {_KNOWN}"
-    )
+    rows = [(line, cells) for line, cells in table.head if not cells[0].startswith("#")]
+    if all(_GENE_ID.fullmatch(row[0]) and all(map(is_blank, row[1:])) for _, row in rows):
+        return Reading.of_kos(table.path, EMPTY, {"": ()})
+    raise _why_unread(table, hints, *rows[0])
 
 
-def input_files(inputs: Iterable[Path], besides: Iterable[Path] = ()) -> list[tuple[Path, bool]]:
-    """Each file, and whether it was found in a folder. `besides` are files with another role, such as the map."""
-    others = {path.resolve() for path in besides}
-    files: list[tuple[Path, bool]] = []
-    for path in inputs:
-        if not path.is_dir():
-            files.append((path, False))
-        elif found := [(file, True) for file in candidates(path) if file.resolve() not in others]:
-            files += found
-        else:
-            raise InputError(f"{path}: this folder has no annotations or models; sequences need annotating. {_KNOWN}")
-    return files
-
-
-def read_files(
-    inputs: Sequence[Path], *, besides: Iterable[Path] = (), gene_separator: str | None = None
-) -> tuple[list[Reading], list[str]]:
-    """Read files and folders. Returns the readings, and notes on the files that were passed over."""
-    files = input_files(inputs, besides)
-    outcomes = _read_all([path for path, _ in files], gene_separator)
-    kinds = {_kind(each.path) for each in outcomes if isinstance(each, Reading) and each.format != EMPTY}
-    readings, strangers = [], []
-    for (path, in_folder), outcome in zip(files, outcomes, strict=True):
-        is_odd = outcome.format == EMPTY if isinstance(outcome, Reading) else isinstance(outcome, UnknownFormatError)
-        # A file that ends as the genomes around it do is taken for a damaged one, and not for a bystander.
-        if in_folder and kinds and (isinstance(outcome, TaxonomyError) or (is_odd and _kind(path) not in kinds)):
-            strangers.append(str(path))
-        elif isinstance(outcome, Reading):
-            readings.append(outcome)
-        elif in_folder and isinstance(outcome, UnknownFormatError):
-            raise InputError(f"{outcome} If it is no genome, move it out of the folder.")
-        else:
-            raise outcome
-    if not kinds:
-        raise InputError(
-            f"{listed(str(path) for path, _ in files)}: empty, or without a single KO. Was it written completely?"
+def _why_unread(table: Table, hints: Hints, line: int, first: list[str]) -> UnknownFormatError:
+    seen = f"{table.path}, line {line}: {table.separator.join(first)[:60]!r}"
+    if next(rows_with_kos(table), None):
+        return UnknownFormatError(f"{seen} does not start a table of the format {hints.format}. Check --format.")
+    if table.separator == SPACES or all(len(cells) < 2 for _, cells in table.head):
+        return UnknownFormatError(f"{seen} starts no known format. {EXPECTED}")
+    cells = [cell for _, row in table.head for cell in row]
+    if any(map(is_lineage, cells)) or sum(is_rank(level_name(cell)) for cell in first) > 1:
+        return SideFileError(f"{table.path}: this is a taxonomy. Give it with --taxonomy, once for each file.")
+    if any(re.fullmatch(r"(EC:)?\d(\.[\d-]+){3}", cell) for cell in cells):
+        return SideFileError(
+            f"{table.path}: this table has EC numbers and no KOs, as Prokka's has. Annotate the proteins with "
+            "KofamScan or eggNOG-mapper, and give the result."
         )
-    _name_after_folders(readings)
-    notes = [note for reading in readings for note in reading.notes]
-    if strangers:
-        notes.append(f"Passed over, as they hold no genomes in a known format: {listed(strangers)}.")
-    return readings, notes
-
-
-def _kind(path: Path) -> str:
-    return Path(path.name.lower().removesuffix(".gz")).suffix
-
-
-def _read_all(paths: list[Path], gene_separator: str | None) -> list[Reading | InputError]:
-    """Read here until the pace shows that the rest is worth starting workers for."""
-    attempt = partial(_attempt, gene_separator=gene_separator)
-    outcomes: list[Reading | InputError] = []
-    start = time.perf_counter()
-    for path in paths:
-        outcomes.append(attempt(path))
-        spent, left = time.perf_counter() - start, len(paths) - len(outcomes)
-        if left > 1 and spent > _SECONDS_ALONE / 10 and spent / len(outcomes) * left > _SECONDS_ALONE:
-            # Unlike the standard library's, these workers neither fork threads nor run the caller's script again.
-            from loky import ProcessPoolExecutor, cpu_count
-
-            if (workers := min(cpu_count(), left, 16)) > 1:
-                with ProcessPoolExecutor(workers, timeout=10, env={"OPENBLAS_NUM_THREADS": "1"}) as pool:
-                    return [*outcomes, *pool.map(attempt, paths[-left:], chunksize=1 + left // (16 * workers))]
-    return outcomes
-
-
-def _attempt(path: Path, gene_separator: str | None) -> Reading | InputError:
-    try:
-        return read_file(path, gene_separator)
-    except InputError as error:
-        return error.with_traceback(None)  # Its frames hold the file's bytes.
-
-
-def _name_after_folders(readings: list[Reading]) -> None:
-    """Where a tool gives every result one name, as in `bin.1/user_ko.txt`, the folder tells the genome."""
-    unnamed = [each for each in readings if each.organisms == [genome_name(each.path.name)]]
-    counts = Counter(each.organisms[0] for each in unnamed)
-    for reading in unnamed:
-        if counts[reading.organisms[0]] > 1 and reading.organisms[0].lower() in _TOOL_NAMES:
-            reading.organisms = [tidy(reading.path.absolute().parent.name)]
-
-
-def check_distinct(sources: Iterable[tuple[str, Iterable[str]]]) -> None:
-    """Refuse an organism that is in two of the (source, organisms)."""
-    homes: dict[str, list[str]] = {}
-    for source, organisms in sources:
-        for organism in organisms:
-            homes.setdefault(organism, []).append(source)
-    if clashes := [f"{name} ({listed(found, 3)})" for name, found in homes.items() if len(found) > 1]:
-        raise InputError(f"Several inputs have the same name: {listed(clashes, 3)}. Rename or leave out one of each.")
+    return SideFileError(
+        f"{table.path}, line {line}: this starts no known format. Its columns are {listed(first)}, and it has no KOs. "
+        f"A table about the genomes goes with --metadata or --taxonomy. {EXPECTED}"
+    )

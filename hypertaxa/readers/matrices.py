@@ -1,108 +1,180 @@
-"""Genome × KO matrices, either way round: PICRUSt2, EnrichM, and people's own pivot tables."""
+"""Genome × KO matrices, either way round: PICRUSt2, HUMAnN, DRAM's distillate, and people's own pivot tables."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import islice
 from operator import itemgetter
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hypertaxa.errors import listed
-from hypertaxa.readers.annotations import COUNT_COLUMNS, GENE_COLUMNS, THRESHOLD_COLUMNS, not_a_ko
+from hypertaxa.errors import InputError, listed
+from hypertaxa.readers import headers
 from hypertaxa.readers.files import tidy
+from hypertaxa.readers.headers import ORGANISM_COLUMNS, TOTALS, chosen, option_for, title_of
+from hypertaxa.readers.layout import Hints
 from hypertaxa.readers.reading import Reading
-from hypertaxa.readers.table import MISSING, ORGANISM_COLUMNS, SPACES, Row, Table, cell_at, column_key, find_column
-from hypertaxa.readers.values import KO_COLUMNS, kos_in, presence, starts_with_ko
-
-_TOTALS = frozenset({"total", "totals", "sum", "grandtotal"})
-_NOT_KOS = _TOTALS | {"unmapped", "ungrouped", "unintegrated", "unassigned"}
-# A table with any of these has a row for each gene, or for each genome and KO.
-_NOT_GENOMES = frozenset(
-    {*ORGANISM_COLUMNS, *COUNT_COLUMNS, *THRESHOLD_COLUMNS, "score", "bitscore", "evalue", "start"}
+from hypertaxa.readers.table import SPACES, Row, Table, cell_at, find_column
+from hypertaxa.readers.values import (
+    is_blank,
+    is_broken_ko,
+    is_other_id,
+    kos_in,
+    not_a_ko,
+    presence,
+    rows_with_kos,
+    starts_with_ko,
 )
-_KO_LABELS = frozenset({*KO_COLUMNS, "", "id", "function", "genefamily", "otuid", "feature", "featureid"})
+from hypertaxa.spreadsheet import column_key
+
+FORMAT = "ko-matrix"
+_KO_LABELS = frozenset({*headers.KO_COLUMNS, "id", "function", "genefamily", "geneid", "otuid", "feature", "featureid"})
+_MOST_REMEMBERED_CELLS = 100_000
 
 
-def read_matrix(table: Table) -> Reading | None:
+def read_matrix(table: Table, hints: Hints) -> Reading | None:
     for index, (_, cells) in enumerate(table.head):
-        kos = [column for column, cell in enumerate(cells) if starts_with_ko(cell)]
-        if kos:
-            return _genomes_in_rows(table, index, kos) or _genomes_in_columns(table, index, kos[0])
-    return None
+        if kos := [column for column, cell in enumerate(cells) if starts_with_ko(cell)]:
+            if reading := _genomes_in_rows(table, hints, index, kos):
+                return reading
+            break
+    return _genomes_in_columns(table, hints)
 
 
-def _genomes_in_rows(table: Table, index: int, ko_columns: list[int]) -> Reading | None:
-    (line, header), below = table.head[index], [cells for _, cells in table.head[index + 1 :]]
+def _genomes_in_rows(table: Table, hints: Hints, index: int, ko_columns: list[int]) -> Reading | None:
+    line, header = table.head[index]
+    below = [cells for _, cells in table.head[index + 1 :]]
     if not below and column_key(header[0]) in (*ORGANISM_COLUMNS, ""):
         raise table.fault(line, "there is no row below this header. A matrix has one for each genome.")
     if not below or any(starts_with_ko(cell) for cell in below[0][: ko_columns[0] + 2]):
         return None
     if ko_columns[0] == 0 and _lacks_corner(header, below[0]):
-        header, ko_columns = ["", *header], [column + 1 for column in ko_columns]
+        header = ["", *header]
+        ko_columns = [column + 1 for column in ko_columns]
     others = sorted(set(range(len(header))) - set(ko_columns))
     # A gene with KOs above genes without one looks like this, but has no counts below it.
-    counts = [cell_at(cells, column) for cells in below for column in ko_columns]
-    is_count = [cell.lower() not in MISSING and presence(cell) is not None for cell in set(counts)]
+    cells_below = {cell_at(cells, column) for cells in below for column in ko_columns}
+    is_count = [not is_blank(cell) and presence(cell) is not None for cell in cells_below]
     if not others or not (all if len(ko_columns) == 1 else any)(is_count):
         return None
-    label = find_column([column_key(cell) for cell in header], ORGANISM_COLUMNS)
-    label = _name_column(others, header, below) if label is None else label
+
+    label = _name_column(hints, others, header, below)
     kos = np.array([kos_in(header[column])[0] for column in ko_columns], np.int32)
     genomes: dict[str, NDArray[np.int32]] = {}
-    for (number, cells), present in _presences(table, line, header, ko_columns):
+    for (number, cells), present in _presences(table, line, header, ko_columns, last_label=label):
         name = tidy(cell_at(cells, label))
-        if column_key(name) in _TOTALS:
+        if column_key(name) in TOTALS:
             continue
         if not name or name in genomes:
             cause = f"{name} has a row already" if name else "this row names no genome"
-            raise table.fault(number, f"{cause}. Give each genome one row, with its own name.")
+            remedy = "Give each genome one row, or name the column of genomes with --column genome=NAME"
+            raise table.fault(number, f"{cause}. {remedy}.")
         genomes[name] = kos[present]
-    return _reading(table, list(genomes), list(genomes.values()))
+    roles = f"genomes from {title_of(header, label)}; KOs from the header"
+    return _reading(table, hints, header, genomes, roles, [column for column in others if column != label])
 
 
-def _name_column(others: list[int], header: list[str], below: list[list[str]]) -> int:
-    """The first column beside the KOs, unless it only numbers the rows, as R and pandas do."""
-    numbered = not header[others[0]] and all(cell_at(cells, others[0]).isdecimal() for cells in below)
-    return others[1] if numbered and others[1:2] == [1] else others[0]
+def _name_column(hints: Hints, others: list[int], header: list[str], below: list[list[str]]) -> int:
+    """The one named so, or the first beside the KOs, unless it only numbers the rows, as R and pandas do."""
+    named = [*chosen("genome", hints.choices, header), find_column(list(map(column_key, header)), ORGANISM_COLUMNS)]
+    if named[0] is not None:
+        return named[0]
+    is_numbered = not header[others[0]] and all(cell_at(cells, others[0]).isdecimal() for cells in below)
+    return others[1] if is_numbered and others[1:2] == [1] else others[0]
 
 
-def _genomes_in_columns(table: Table, index: int, ko: int) -> Reading | None:
-    body = [cells for _, cells in table.head[index:] if starts_with_ko(cell_at(cells, ko))]
-    if 2 * len(body) < len(table.head) - index:
+def _genomes_in_columns(table: Table, hints: Hints) -> Reading | None:
+    examples = list(islice(rows_with_kos(table), len(table.head)))
+    if not examples:
         return None
-    above = [row for row in table.head[:index] if column_key(cell_at(row[1], ko)) not in _NOT_KOS]
-    above = [(line, cells) for line, cells in above if any(cells[1:])]
+    first_line, first = examples[0]
+    ko = next(column for column, cell in enumerate(first) if starts_with_ko(cell))
+    above = [row for row in table.head if row[0] < first_line and any(row[1][1:])]
+    labelled = [row for row in above if column_key(cell_at(row[1], ko)) in _KO_LABELS]
+    unlabelled = [row for row in above if not is_other_id(cell_at(row[1], ko))] or above[:1]
     if not above:
         return None
-    labelled = [row for row in above if column_key(cell_at(row[1], ko)) in _KO_LABELS - {""}]
-    line, header = (labelled or above)[-1]
-    if not labelled and header[0] and _lacks_corner(header, body[0]):
+    line, header = (labelled or unlabelled)[-1]
+    if not labelled and header[0] and _lacks_corner(header, first):
         header = ["", *header]
-    keys = [column_key(cell) for cell in header]
-    beside = {*keys[:ko], *keys[ko + 1 :]}
-    if beside & _NOT_GENOMES or (ko and not labelled and any(header[: ko + 1])):
+    if ko and not labelled and any(header[: ko + 1]) and hints.format != FORMAT:
         return None
-    named = [column for column, name in enumerate(header) if name and column != ko and keys[column] not in _TOTALS]
-    columns = [column for column in named if _holds_counts([cell_at(cells, column) for cells in body])]
-    counts = {cell_at(cells, column) for cells in body for column in columns}
-    # Beside gene names, numbers are counts only if some genome lacks some KO.
-    if counts <= MISSING or (beside.intersection(GENE_COLUMNS) and (len(columns) < 2 or "0" not in counts)):
+    body = [cells for _, cells in examples if starts_with_ko(cell_at(cells, ko))]
+    if not (columns := _genome_columns(table, hints, header, ko, body)):
         return None
     names = [tidy(header[column]) for column in columns]
     if repeated := [name for name, count in Counter(names).items() if count > 1]:
         raise table.fault(line, f"several columns are named {listed(repeated)}. Give each genome its own name.")
-    kos, presences = [], []
-    for (number, cells), present in _presences(table, line, header, columns):
-        if starts_with_ko(text := cell_at(cells, ko)):
-            kos.append(kos_in(text)[0])
-            presences.append(present)
-        elif text.lower() not in MISSING and column_key(text) not in _NOT_KOS:
+
+    presences: dict[str, NDArray[np.bool_]] = {}
+    other_ids = []
+    for (number, cells), present in _presences(table, line, header, columns, last_label=ko):
+        text = cell_at(cells, ko)
+        if is_broken_ko(text):
             raise not_a_ko(table, number, text)
-    numbers = np.array(kos, np.int32)
-    reading = _reading(table, names, [numbers[present] for present in np.array(presences).T])
-    if texts := [header[column] for column in sorted(set(named) - set(columns))]:
-        reading.notes.append(f"{table.path}: these columns hold no counts, so they are no genomes: {listed(texts)}.")
+        if starts_with_ko(text):
+            earlier = presences.setdefault(text, present)
+            if earlier is not present and (earlier != present).any():
+                if hints.format != FORMAT:
+                    raise _repeated_ko(table, number, text)
+                presences[text] = earlier | present
+        elif not is_blank(text) and column_key(text) not in TOTALS:
+            other_ids.append(text)
+    kos = np.array([kos_in(text)[0] for text in presences], np.int32)
+    genomes = {name: kos[present] for name, present in zip(names, np.array([*presences.values()]).T, strict=True)}
+    roles = f"genomes from the header; KOs from {title_of(header, ko)}"
+    unused = sorted(set(range(len(header))) - {ko, *columns})
+    reading = _reading(table, hints, header, genomes, roles, unused)
+    reading.other_rows = len(other_ids)
+    reading.other_ids = other_ids[:3]
     return reading
+
+
+def _genome_columns(table: Table, hints: Hints, header: list[str], ko: int, body: list[list[str]]) -> list[int]:
+    """The columns that are genomes. None if this is a table with a row per gene, or per genome and KO."""
+    if any(chosen(role, hints.choices, header) for role in ("genome", "gene", "count")):
+        return []
+    keys = [column_key(cell) for cell in header]
+    ignored = {ko, *chosen("ignore", hints.choices, header)}
+    named = [at for at, name in enumerate(header) if name and at not in ignored and keys[at] not in TOTALS]
+    cells_of = {column: [cell_at(cells, column) for cells in body] for column in named}
+    numbers = [column for column in named if _holds_counts(header[column], cells_of[column])]
+    if hints.format == FORMAT:
+        return numbers
+    texts = [column for column in named if column not in numbers]
+    if all(is_blank(cell) for column in numbers for cell in cells_of[column]):
+        return []
+    if any(keys[at] in ORGANISM_COLUMNS or (at < ko and keys[at] in headers.GENE_COLUMNS) for at in texts):
+        return []
+    if len(numbers) == 1 and not all(headers.is_description(header[column]) for column in texts):
+        return []
+
+    # A column called `sample` is a genome if it holds counts, and it names genomes if it holds their numbers.
+    doubtful = [
+        column
+        for column in numbers
+        if headers.is_unlike_a_genome(header[column])
+        or (keys[column] in ORGANISM_COLUMNS and all(map(presence, cells_of[column])))
+    ]
+    if len(doubtful) == len(numbers) and not (len(numbers) == 1 and keys[numbers[0]] in ORGANISM_COLUMNS):
+        return []
+    if doubtful:
+        role = "genome" if keys[doubtful[0]] in ORGANISM_COLUMNS else "count"
+        raise InputError(
+            f"{table.path}: it is not clear how to read this table. If {listed(header[at] for at in numbers)} are all "
+            f"genomes, give --format {FORMAT}. If {header[doubtful[0]]} is none, give "
+            f"{option_for('ignore', header, doubtful[0])}, or if it holds the {role}s of a table with a row for each "
+            f"KO, {option_for(role, header, doubtful[0])}."
+        )
+    return numbers
+
+
+def _repeated_ko(table: Table, line: int, ko: str) -> InputError:
+    return table.fault(
+        line,
+        f"{ko} has a row already, with other counts. If a column names the genomes, give --column genome=NAME. If the "
+        f"header does, give --format {FORMAT}, and a genome has a KO if any of its rows says so.",
+    )
 
 
 def _lacks_corner(header: list[str], cells: list[str]) -> bool:
@@ -110,9 +182,13 @@ def _lacks_corner(header: list[str], cells: list[str]) -> bool:
     return len(cells) == len(header) + 1 and bool(cells[-1]) and presence(cells[-1]) is not None
 
 
-def _holds_counts(cells: list[str]) -> bool:
-    """Tell a genome, perhaps with a mistyped count, from a column of definitions or pathways."""
+def _holds_counts(name: str, cells: list[str]) -> bool:
+    """Tell a genome, perhaps with a mistyped count, from a column of definitions or of ids such as 00010."""
     filled = Counter(filter(None, cells))
+    if any(cell.isdecimal() and cell[0] == "0" and int(cell) for cell in filled):
+        return False
+    if all(map(is_blank, filled)):
+        return not headers.is_description(name)
     return 2 * sum(count for cell, count in filled.items() if presence(cell) is None) <= filled.total()
 
 
@@ -122,19 +198,21 @@ class _Presence(dict[str, bool]):
     def __missing__(self, cell: str) -> bool:
         if (present := presence(cell)) is None:
             raise KeyError(cell)
-        if len(self) < 100_000:
+        if len(self) < _MOST_REMEMBERED_CELLS:
             self[cell] = present
         return present
 
 
 def _presences(
-    table: Table, line: int, header: list[str], columns: Sequence[int]
+    table: Table, line: int, header: list[str], columns: Sequence[int], last_label: int
 ) -> Iterator[tuple[Row, NDArray[np.bool_]]]:
+    """Each row below a line, and whether its counts are above zero. Its cells are given at least to `last_label`."""
     is_run = columns[-1] - columns[0] == len(columns) - 1
     counts_of = itemgetter(slice(columns[0], columns[-1] + 1)) if is_run else itemgetter(*columns)
+    can_be_plain = is_run and columns[-1] == len(header) - 1 and last_label < columns[0]
     parse = _Presence().__getitem__
     for number, text in table.filled_lines(line):
-        if is_run and columns[-1] == len(header) - 1 and (plain := _plain_row(text, table.separator, columns)):
+        if can_be_plain and (plain := _plain_row(text, table.separator, columns)):
             yield (number, plain[0]), plain[1]
             continue
         cells = table.split(text)
@@ -164,6 +242,13 @@ def _plain_row(line: str, separator: str, columns: Sequence[int]) -> tuple[list[
     return labels, present
 
 
-def _reading(table: Table, names: list[str], kos: list[NDArray[np.int32]]) -> Reading:
-    rows = np.repeat(np.arange(len(names), dtype=np.int32), [len(held) for held in kos])
-    return Reading(table.path, "ko-matrix", names, rows, np.concatenate([np.empty(0, np.int32), *kos]))
+def _reading(
+    table: Table, hints: Hints, header: list[str], genomes: dict[str, NDArray[np.int32]], roles: str, unused: list[int]
+) -> Reading:
+    rows = np.repeat(np.arange(len(genomes), dtype=np.int32), [len(held) for held in genomes.values()])
+    kos = np.concatenate([np.empty(0, np.int32), *genomes.values()])
+    reading = Reading(table.path, FORMAT, list(genomes), rows, kos, roles=roles)
+    reading.followed = headers.followed(hints.choices, header)
+    if names := [header[column] for column in unused if header[column]]:
+        reading.notes.append(f"these columns are neither genomes nor KOs, and were passed over: {listed(names)}.")
+    return reading

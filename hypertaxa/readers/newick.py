@@ -10,8 +10,9 @@ import numpy as np
 
 from hypertaxa.errors import InputError, listed
 from hypertaxa.phylogeny import Phylogeny
-from hypertaxa.readers.files import load, tidy
-from hypertaxa.readers.taxonomy import NAMES_IN_A_NOTE, match_names
+from hypertaxa.readers.files import genome_name, load, tidy
+from hypertaxa.readers.reading import NAMES_IN_A_NOTE
+from hypertaxa.readers.sheets import match_names
 
 
 def read_tree(path: Path, organisms: Sequence[str]) -> tuple[Phylogeny, list[str]]:
@@ -26,6 +27,10 @@ def read_tree(path: Path, organisms: Sequence[str]) -> tuple[Phylogeny, list[str
             f"{path}: no tip names any of the organisms. The tree has {listed(whole.organisms, 3)}, and the inputs "
             f"have {listed(organisms, 3)}. Make the names agree; `hypertaxa inspect` shows the inputs' names."
         )
+    if loose := [
+        f"{organism} as {tip}" for tip, organism in matches.items() if organism not in (tip, genome_name(tip))
+    ]:
+        notes.append(f"Found in the tree under a similar name: {listed(loose)}.")
     if missing := sorted(set(organisms) - set(matches.values())):
         notes.append(f"Not in the tree: {listed(missing, NAMES_IN_A_NOTE)}.")
     return tree, notes

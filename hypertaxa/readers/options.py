@@ -5,8 +5,11 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+from hypertaxa.errors import InputError, listed
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -16,6 +19,15 @@ if TYPE_CHECKING:
 PathLike: TypeAlias = str | os.PathLike[str]
 Source: TypeAlias = "Path | pd.DataFrame"
 Sources: TypeAlias = "PathLike | pd.DataFrame | Iterable[PathLike | pd.DataFrame]"
+
+ROLES = ("genome", "gene", "ko", "count", "ignore", "lineage", "completeness", "contamination")
+
+
+class Choice(NamedTuple):
+    """One `--column ROLE=NAME`."""
+
+    role: str
+    column: str
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -29,15 +41,32 @@ class ReadOptions:
     levels: str | Iterable[str] | None = None
     skip_empty: bool = False
     gene_separator: str | None = None
-    columns: Mapping[str, str] | Iterable[str] | None = None
+    columns: Mapping[str, str | Iterable[str]] | Iterable[str] | None = None
     format: str | None = None
     min_completeness: float | None = None
     max_contamination: float | None = None
 
-    @property
+    def __post_init__(self) -> None:
+        if (percent := self.min_completeness) and not 1 < percent <= 100:
+            raise InputError(f"--min-completeness is in percent, such as 90, and cannot be {percent:g}.")
+
+    @cached_property
     def level_names(self) -> list[str] | None:
         names = self.levels.split(",") if isinstance(self.levels, str) else self.levels or ()
         return [name.strip() for name in names if name.strip()] or None
+
+    @cached_property
+    def choices(self) -> tuple[Choice, ...]:
+        texts = as_list(self.columns)
+        if isinstance(self.columns, Mapping):
+            texts = [f"{role}={name}" for role, names in self.columns.items() for name in as_list(names)]
+        choices = []
+        for text in texts:
+            role, _, column = (part.strip() for part in text.partition("="))
+            if role.lower() not in ROLES or not column:
+                raise InputError(f"--column {text} must be ROLE=NAME, where ROLE is one of {listed(ROLES)}.")
+            choices.append(Choice(role.lower(), column))
+        return tuple(choices)
 
     @property
     def files(self) -> list[Path]:
@@ -48,7 +77,7 @@ class ReadOptions:
 
 def as_list(given: Any) -> list[Any]:
     """None, one path or table, or several, as a list."""
-    if isinstance(given, str | os.PathLike) or hasattr(given, "to_frame") or hasattr(given, "columns"):
+    if isinstance(given, str | int | os.PathLike) or hasattr(given, "reset_index"):
         return [given]
     return [] if given is None else list(given)
 

@@ -1,24 +1,34 @@
 """What a reader finds in one file, before any map or taxonomy is applied."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hypertaxa.errors import InputError
 from hypertaxa.readers.files import genome_name
+from hypertaxa.readers.options import Choice
 
-Hyperedge = tuple[str, ...]
-Description = tuple[Hyperedge, tuple[str, ...], str]  # A hyperedge, its reaction ids, and their name.
+if TYPE_CHECKING:
+    from hypertaxa.cohort import Hyperedge
+
+Description: TypeAlias = "tuple[Hyperedge, tuple[str, ...], str]"  # A hyperedge, its reaction ids, and their name.
 UNNAMED = ""  # Stands for the organism of a format that names none.
+NAMES_IN_A_NOTE = 50
 
 
 class UnknownFormatError(InputError):
     """The file holds no genomes in any known format. In a folder, it may be something else that lies there."""
+
+
+class SideFileError(UnknownFormatError):
+    """The file is sound, and holds something other than genomes."""
 
 
 @dataclass
@@ -34,11 +44,21 @@ class Reading:
     rule: str = ""  # How the hyperedges were built. KOs follow the map that they will go through.
     descriptions: Sequence[Description] = ()  # One for each reaction of a single organism.
     map_kos: int | None = None  # The KOs of a reference map that is read as an organism.
-    notes: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)  # Each follows the file's name and a colon.
+    roles: str = ""  # Which column served for what.
+    other_rows: int = 0  # Those of other databases, which were passed over.
+    other_ids: Sequence[str] = ()  # A few of their ids.
+    followed: frozenset[Choice] = frozenset()  # The choices of column that fitted this file.
 
     @property
     def has_kos(self) -> bool:
         return self.hyperedges is None
+
+    def holdings(self) -> dict[str, NDArray[np.int32]]:
+        """Each organism's part of `columns`."""
+        order = np.argsort(self.rows, kind="stable") if (np.diff(self.rows) < 0).any() else slice(None)
+        starts = np.searchsorted(self.rows[order], np.arange(1, len(self.organisms), dtype=self.rows.dtype))
+        return dict(zip(self.organisms, np.split(self.columns[order], starts), strict=False))
 
     @classmethod
     def of_kos(cls, path: Path, format: str, genomes: Mapping[str, Collection[int]], **details: Any) -> Self:

@@ -1,15 +1,16 @@
 """Telling how hyperedges were built, because inputs that were built differently would cluster by source."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING
 
 from hypertaxa.errors import InputError, listed
 from hypertaxa.kegg.reference_map import MAP_RULE
-from hypertaxa.readers.reading import Hyperedge
 
 if TYPE_CHECKING:
-    from hypertaxa.cohort import Cohort
+    from hypertaxa.cohort import Cohort, Hyperedge
 
 _DATABASES = {
     "KEGG ids": re.compile(r"(cpd:C|gl:G|dr:D)\d{5}$"),
@@ -40,7 +41,7 @@ def rule_of(hyperedges: Sequence[Hyperedge], *, equations: bool = False) -> str:
     return f"reactions in {database}"
 
 
-def describe_rule(cohort: "Cohort") -> tuple[str, str, Sequence[Hyperedge]]:
+def describe_rule(cohort: Cohort) -> tuple[str, str, Sequence[Hyperedge]]:
     """A cohort as `check_comparable` takes it."""
     return cohort.origin.source, cohort.origin.rule or rule_of(cohort.hyperedges), cohort.hyperedges
 

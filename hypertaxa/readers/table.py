@@ -3,41 +3,28 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from io import BytesIO, TextIOWrapper
-from itertools import islice
+from itertools import dropwhile, islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from hypertaxa.errors import InputError
 from hypertaxa.readers.reading import UnknownFormatError
 
+Line = tuple[int, str]  # A line's number, and its text.
 Row = tuple[int, list[str]]  # A line's number, and its cells.
 
 SPACES = " "  # As a separator: any run of them.
 HEAD_LINES = 100  # A header is looked for in this many lines.
-ORGANISM_COLUMNS = (
-    *("organism", "usergenome", "genome", "genomeid", "genomename", "organismid", "fasta", "mag", "magid"),
-    *("bin", "binid", "binname", "assembly", "assemblyaccession", "sample", "sampleid"),
-)
-MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "<na>", "."})
+_HEAD_LINES_OF_A_MATRIX = 20
+_LINE_LENGTH_OF_A_MATRIX = 2000
+_MOST_LINES_IN_A_CELL = 20
 _COMMENT = ("#", '"#', "```")
-_has_mark = re.compile("[\t,; ]").search
-_ARCHIVES = {
-    b"PK\x03\x04": 'a zip archive or a workbook. Unpack it, or save the sheet as "CSV UTF-8"',
-    b"\xd0\xcf\x11\xe0": 'a workbook. Save the sheet as "CSV UTF-8"',
-    b"BZh9": "packed with bzip2. Unpack it, or use gzip",
-    b"\xfd7zXZ": "packed with xz. Unpack it, or use gzip",
-    b"\x28\xb5\x2f\xfd": "packed with zstd. Unpack it, or use gzip",
-}
-
-
-@lru_cache(maxsize=1024)
-def column_key(cell: str) -> str:
-    """A column's name without regard to case, spaces and punctuation: `#KEGG_ko ` is `keggko`."""
-    return re.sub(r"[\W_]+", "", cell).casefold()
+_has_separator = re.compile("[\t,; ]").search
 
 
 def find_column(keys: Sequence[str], names: Collection[str]) -> int | None:
@@ -57,32 +44,67 @@ def _regularity(lines: list[str], mark: str) -> tuple[int, int]:
 
 
 class Table:
-    def __init__(self, data: bytes, path: Path) -> None:
-        for magic, advice in _ARCHIVES.items():
-            if data.startswith(magic):
-                raise UnknownFormatError(f"{path}: it is {advice}.")
-        if data[257:262] == b"ustar":
-            raise UnknownFormatError(f"{path}: it is a tar archive. Unpack it, and give the folder.")
+    """A file's text, seen as lines, rows or records. The separator is told from the first lines, unless given."""
+
+    starts_with_header = False  # Certain only of a table that was not text.
+
+    def __init__(self, data: bytes, path: Path, separator: str | None = None, sheet: str = "") -> None:
         self.data = data
         self.path = path
+        self.sheet = sheet
+        if separator:
+            self.separator = separator
 
     def fault(self, line: int, message: str) -> InputError:
-        return InputError(f"{self.path}, line {line}: {message}")
+        place = f"sheet {self.sheet}, row" if self.sheet else "line"
+        return InputError(f"{self.path}, {place} {line}: {message}")
 
-    def lines(self) -> Iterator[tuple[int, str]]:
+    def lines(self) -> Iterator[Line]:
         try:
             yield from enumerate(TextIOWrapper(BytesIO(self.data), "utf-8-sig"), 1)
         except UnicodeDecodeError:
-            line = len(re.split("[\udc80-\udcff]", self.data.decode(errors="surrogateescape"))[0].split("\n"))
+            valid_start = re.split("[\udc80-\udcff]", self.data.decode(errors="surrogateescape"))[0]
+            line = valid_start.count("\n") + 1
             raise UnknownFormatError(
                 f'{self.path}, line {line}: this is not UTF-8 text. From a spreadsheet, save it as "CSV UTF-8".'
             ) from None
 
+    def _whole_lines(self) -> Iterator[Line]:
+        """The lines, with those joined that a break within a quoted cell has parted."""
+        held: list[Line] = []
+        for number, line in self.lines():
+            if '"' in line and line.count('"') % 2:
+                if held and self._is_one_row([*(text for _, text in held), line]):
+                    yield held[0][0], "".join(text for _, text in held) + line
+                    held = []
+                else:
+                    yield from held
+                    held = [(number, line)]
+            elif not held:
+                yield number, line
+            elif len(held) < _MOST_LINES_IN_A_CELL:
+                held.append((number, line))
+            else:
+                yield from [*held, (number, line)]
+                held = []
+        yield from held
+
+    def _is_one_row(self, lines: list[str]) -> bool:
+        """False where the first and the last line are both whole rows, each with a stray quotation mark."""
+        try:
+            (cells,) = self._parse(lines)
+        except (csv.Error, ValueError):
+            return False
+        return min(lines[0].count(self.separator), lines[-1].count(self.separator)) < len(cells) - 1
+
     @cached_property
-    def head_lines(self) -> list[tuple[int, str]]:
+    def head_lines(self) -> list[Line]:
         """The first lines that are not blank: fewer, where they are as long as a matrix's."""
-        lines = list(islice(((number, line) for number, line in self.lines() if line.strip()), HEAD_LINES))
-        return lines[:20] if lines and all(len(line) > 2000 for _, line in lines[15:20]) else lines
+        filled = (line for line in self._whole_lines() if line[1].strip())
+        lines = list(islice(filled, _HEAD_LINES_OF_A_MATRIX))
+        if all(len(text) > _LINE_LENGTH_OF_A_MATRIX for _, text in lines[-5:]):
+            return lines
+        return lines + list(islice(filled, HEAD_LINES - len(lines)))
 
     @cached_property
     def head(self) -> list[Row]:
@@ -93,8 +115,8 @@ class Table:
     @cached_property
     def separator(self) -> str:
         # KOALA's genes without a KO have no separator, and a genome can start with any number of them.
-        marked = (line for _, line in self.lines() if _has_mark(line.strip()) and not line.startswith(_COMMENT))
-        lines = list(islice(marked, len(self.head_lines))) or [line for _, line in self.head_lines]
+        marked = (line for _, line in self.lines() if _has_separator(line.strip()) and not line.startswith(_COMMENT))
+        lines = list(islice(marked, HEAD_LINES)) or [line for _, line in islice(self.lines(), HEAD_LINES)]
         lines = [re.sub(r'"[^"]*"|; ?[a-z]__', "", line) for line in lines]  # Quoted text, and lineages.
         tabs, commas, semicolons = (sum(mark in line for line in lines) for mark in "\t,;")
         # Lists of ids are full of commas and semicolons, but a tab is seldom part of a cell.
@@ -102,6 +124,8 @@ class Table:
             return "\t"
         if 2 * max(commas, semicolons) < sum(" " in line.strip() for line in lines):
             return SPACES
+        if all(re.search(r"(^|,)(Bacteria|Archaea|Eukaryota|cellular organisms);", line) for line in lines):
+            return ","  # The semicolons are those of lineages without prefixes.
         return max(",;", key=lambda mark: _regularity(lines, mark))
 
     def split(self, line: str) -> list[str]:
@@ -114,12 +138,12 @@ class Table:
         return line.split() if self.separator == SPACES else line.rstrip("\n").split(self.separator)
 
     def rows(self, after: int = 0) -> Iterator[Row]:
-        """The rows below a line, a line each, without comments and empty rows. Cells are not stripped."""
+        """The rows below a line, without comments and empty rows. Cells are not stripped."""
         return ((number, self.split(line)) for number, line in self.filled_lines(after))
 
-    def filled_lines(self, after: int) -> Iterator[tuple[int, str]]:
+    def filled_lines(self, after: int) -> Iterator[Line]:
         blank = f'{self.separator}" \t\n'
-        for number, line in islice(self.lines(), after, None):
+        for number, line in dropwhile(lambda line: line[0] <= after, self._whole_lines()):
             if line.lstrip(blank) and not line.startswith(_COMMENT):
                 yield number, line
 
@@ -133,19 +157,19 @@ class Table:
         tabs, breaks, returns = (marks[characters[marks] == ord(mark)] for mark in "\t\n\r")
         if self.separator != "\t" or not np.isin(returns + 1, breaks).all():
             return None
-        starts, ends = np.append(0, breaks + 1)[after:], np.append(breaks, len(characters))[after:]
+        starts = np.append(0, breaks + 1)[after:]
+        ends = np.append(breaks, len(characters))[after:]
         is_row = ends - starts > 1
         is_row[is_row] = characters[starts[is_row]] != ord("#")
-        starts, ends = starts[is_row], ends[is_row]
-        first = tabs.searchsorted(starts)
-        widths = tabs.searchsorted(ends) - first + 1
+        first = tabs.searchsorted(starts[is_row])
+        widths = tabs.searchsorted(ends[is_row]) - first + 1
         if not len(widths) or widths.min() != widths.max() or not 0 < column < widths[0] - 1:
             return None
         spans = map(slice, (tabs[first + column - 1] + 1).tolist(), tabs[first + column].tolist())
         return int(widths[0]), b"\n".join(set(map(self.data.__getitem__, spans))).decode(errors="replace")
 
     def records(self) -> Iterator[Row]:
-        """All rows of a table that people fill in, where a quoted cell may hold line breaks."""
+        """All rows of a table that people fill in, comments included. A quotation mark must close."""
         reader = self._parse(line for _, line in self.lines())
         first = 1
         try:
@@ -155,7 +179,7 @@ class Table:
         except csv.Error as error:
             raise self.fault(first, f"a quotation mark is not closed, or text follows it ({error}).") from None
 
-    def _parse(self, lines: Iterator[str] | list[str]) -> "csv.Reader":  # type: ignore[name-defined]
+    def _parse(self, lines: Iterable[str]) -> Any:
         if self.separator == SPACES:
             lines = (line.strip() for line in lines)
         return csv.reader(lines, delimiter=self.separator, strict=True, skipinitialspace=True)

@@ -1,20 +1,47 @@
-"""What a cell of a KO table may hold: KOs and counts."""
+"""What a cell of a KO table may hold: KOs, ids of other databases, and counts."""
 
 import re
+from collections.abc import Iterator
 
-from hypertaxa.readers.table import MISSING
-
-KO_COLUMNS = (
-    *("keggko", "keggkos", "koid", "keggid", "idko", "ko", "kos", "konumber", "knumber", "kofamid", "keggorthology"),
-    *("keggortholog", "kegg", "enzyme"),
-)
+from hypertaxa.errors import InputError
+from hypertaxa.readers.table import Row, Table
+from hypertaxa.spreadsheet import MISSING
 
 _KO = r"(?:ko[:._])?k\d{5}"  # R writes `ko:K00001` as `ko.K00001`.
 _NUMBERS = re.compile(r"(?<![a-z0-9])k(\d{5})(?!\d)", re.IGNORECASE)
 _ONLY_KOS = re.compile(rf"\s*{_KO}(?:[\s,;/|!+]+{_KO})*[\s,;.]*(?:\(\d+\))?\s*", re.IGNORECASE)
 _LEADING_KO = re.compile(rf"{_KO}(?![\w.-]*\w)", re.IGNORECASE)
 _NUMBER = re.compile(r"\s*\+?(\d++(?:[.,'\s]\d{3}(?!\d))*(?:[.,]\d*+)?|[.,]\d++)(?:e[-+]?\d+)?\s*", re.IGNORECASE)
-_WORDS = {"true": True, "yes": True, "+": True, "x": True, "false": False, "no": False} | dict.fromkeys(MISSING, False)
+_WORDS = dict.fromkeys(("true", "yes", "y", "present", "+", "x"), True)
+_WORDS |= dict.fromkeys(("false", "no", "n", "absent", *MISSING), False)
+_BROKEN_KO = re.compile(r"(ko:)?k\d{1,7}(,.*)?|#[a-z/0]+[!?]", re.IGNORECASE)  # A slip, or a spreadsheet's error.
+_OTHER_ID = re.compile(r"\S*\d\S*|(UNMAPPED|UNGROUPED|UNINTEGRATED|UNASSIGNED)(\|.*)?", re.IGNORECASE)
+
+
+def rows_with_kos(table: Table) -> Iterator[Row]:
+    """The rows in which some cell starts with a KO, with their cells stripped."""
+    for number, line in table.filled_lines(0):
+        if _NUMBERS.search(line):
+            cells = [cell.strip() for cell in table.split(line)]
+            if any(map(starts_with_ko, cells)):
+                yield number, cells
+
+
+def not_a_ko(table: Table, line: int, text: str) -> InputError:
+    return table.fault(line, f"{text[:40]!r} is not a KO such as K00001. Mend or remove the row.")
+
+
+def is_broken_ko(cell: str) -> bool:
+    return _BROKEN_KO.fullmatch(cell) is not None and not starts_with_ko(cell)
+
+
+def is_other_id(cell: str) -> bool:
+    """True of `COG0837`, `GH13` and HUMAnN's `UNGROUPED`."""
+    return _OTHER_ID.fullmatch(cell) is not None and not is_broken_ko(cell)
+
+
+def is_blank(cell: str) -> bool:
+    return cell.strip().lower() in MISSING or cell.strip() in ("None", "--", "---")
 
 
 def kos_in(cell: str) -> list[int]:

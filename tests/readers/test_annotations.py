@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from hypertaxa.errors import InputError
 from hypertaxa.readers.formats import read_file
+from hypertaxa.readers.layout import Hints
 from hypertaxa.readers.matrices import _plain_row
 from hypertaxa.readers.table import Table
 from hypertaxa.readers.values import presence
@@ -93,7 +94,7 @@ SAVINGS = {
 
 
 def genomes(path, **options):
-    reading = read_file(path, **options)
+    reading = read_file(path, Hints(**options))
     return {name: set(reading.columns[reading.rows == row].tolist()) for row, name in enumerate(reading.organisms)}
 
 

@@ -12,10 +12,11 @@ from flows.cli import app
 from hypertaxa import InputError, read
 from hypertaxa.kegg.content import Content
 from hypertaxa.kegg.reference_map import parse_kgml
-from hypertaxa.readers import formats
+from hypertaxa.readers import folders
 from hypertaxa.readers.files import genome_name
+from hypertaxa.readers.options import ReadOptions
 from storage.snapshots import archive, catalogue
-from storage.sources import input_hashes, load_cohort
+from storage.sources import input_hashes
 from tests.readers.conftest import ELEMENTS, kgml
 
 RUN = "import sys; from flows.cli import app; app(sys.argv[1:], standalone_mode=False); "
@@ -65,8 +66,9 @@ def test_a_folder_may_hold_other_things(write, folder):
     write("genomes/old taxonomy.txt", SUMMARY)
     cohort = read(folder, taxonomy=write("genomes/gtdb.txt", SUMMARY), kegg_map=write("genomes/map.xml", kgml()))
     assert cohort.taxonomy.phylum.to_dict() == {"bin.1": "P1", "bin.2": "P2"}
-    (note,) = cohort.origin.notes
-    assert note.endswith(f"known format: {folder}/checkm.csv, {folder}/old taxonomy.txt.")
+    side_files, share = cohort.origin.notes
+    assert side_files.endswith("known format: genomes/checkm.csv, genomes/old taxonomy.txt.")
+    assert share.startswith("Of the 4 distinct KOs in the files, 3 lie on KEGG's map: 75%")
 
 
 def test_a_damaged_file_among_genomes_stops_the_run(write, folder, small_map):
@@ -100,7 +102,7 @@ def test_a_tools_own_file_name_gives_way_to_the_folder(write, small_map):
 def test_workers_read_what_one_process_reads(write, folder, small_map, monkeypatch):
     write("genomes/bin.4.txt", "K00005\n")
     alone = read(folder, kegg_map=small_map)
-    monkeypatch.setattr(formats, "_SECONDS_ALONE", 0)
+    monkeypatch.setattr(folders, "_SECONDS_ALONE", 0)
     assert read(folder, kegg_map=small_map).digest == alone.digest
     write("genomes/bin.3.txt", "K00001\nK3\n")
     with pytest.raises(InputError, match=r"bin\.3\.txt, line 2"):
@@ -109,7 +111,7 @@ def test_workers_read_what_one_process_reads(write, folder, small_map, monkeypat
 
 def test_missing_things_are_named(write, folder, tmp_path):
     with pytest.raises(InputError, match=r"refresh --map-only.*--map"):
-        load_cohort([str(folder)])
+        read([folder, write("long.tsv", "organism\thyperedge\na\tcpd:C00001 cpd:C00002\n")])
     with pytest.raises(InputError, match="needs a reference map"):
         read(folder, kegg_map=write("eco.xml", kgml(name="eco01100")))
     with pytest.raises(InputError, match="nowhere: No such file"):
@@ -122,22 +124,29 @@ def test_missing_things_are_named(write, folder, tmp_path):
 
 def test_own_genomes_join_kegg_through_its_map(write, folder, stored_kegg):
     other_map = write("other.xml", kgml(ELEMENTS[::-1][:2]))
-    cohort = load_cohort(["kegg", str(folder)], taxonomy=[str(write("gtdb.tsv", SUMMARY))], kegg_map=other_map)
+    cohort = read(["kegg", str(folder)], taxonomy=[str(write("gtdb.tsv", SUMMARY))], kegg_map=other_map)
     assert cohort.organisms == ("bin.1", "bin.2", "eco", "nan")
     assert cohort.origin.marked == ("bin.1", "bin.2")
     assert cohort.origin.snapshot == stored_kegg
     assert cohort.hyperedges_of("bin.1") == cohort.hyperedges_of("eco")
     assert cohort.taxonomy.C1.tolist() == [None, None, "A", "B"]
     assert cohort.taxonomy.phylum.tolist() == ["P1", "P2", None, None]
-    assert "other.xml was not used" in cohort.origin.notes[0]
-    assert load_cohort([str(folder)]).hyperedge_counts.tolist() == [1, 2]
-    assert load_cohort([str(folder)], kegg_map=other_map, skip_empty=True).organisms == ("bin.2",)
+    assert "--map was not used" in cohort.origin.notes[0]
+    assert read([str(folder)]).hyperedge_counts.tolist() == [1, 2]
+    assert read([str(folder)], kegg_map=other_map, skip_empty=True).organisms == ("bin.2",)
 
 
 def test_every_input_file_is_hashed(write, folder, small_map):
-    hashes = input_hashes(["kegg", str(folder)], taxonomy=[str(write("gtdb.tsv", SUMMARY))], kegg_map=small_map)
-    assert len(hashes) == 4
-    assert hashes[str(small_map)] == hashlib.sha256(kgml().encode()).hexdigest()
+    taxonomies = [write("a/gtdb.tsv", SUMMARY), write("b/gtdb.tsv", SUMMARY)]
+    hashes = input_hashes(["kegg", str(folder)], ReadOptions(taxonomy=taxonomies, kegg_map=small_map))
+    assert list(hashes) == [
+        "genomes/bin.1.txt",
+        "genomes/more/bin.2.ko.txt.gz",
+        "gtdb.tsv",
+        "gtdb.tsv (2)",
+        "ko01100.xml",
+    ]
+    assert hashes["ko01100.xml"] == hashlib.sha256(kgml().encode()).hexdigest()
 
 
 def inspect(*arguments):
@@ -166,15 +175,16 @@ def test_inspect_counts_kos_without_a_map_and_without_pandas(folder):
 
 def test_inspect_of_a_stored_cohort(stored_kegg):
     assert inspect(f"kegg@{stored_kegg}")[0][1:] == [
-        ["eco", "snapshot", "", "", "1", "2", "A"],
-        ["nan", "snapshot", "", "", "3", "5", "B"],
+        ["eco", "snapshot", "1", "", "1", "2", "A"],
+        ["nan", "snapshot", "2", "", "3", "5", "B"],
     ]
 
 
 def test_place_against_kegg_uses_its_map_and_no_prefect(write, folder, stored_kegg):
     code = RUN + "print('prefect' in sys.modules)"
     arguments = ["place", folder, "--against", "kegg", "--neighbours", "1", "--map", write("m.xml", kgml(ELEMENTS[:1]))]
-    done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True, check=True)
+    done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
     header, first, second, has_prefect = (line.split("\t") for line in done.stdout.splitlines())
     assert header[:5] == ["organism", "rank", "neighbour", "distance", "C1"]
     assert {"predicted_C1", "support_C1"} <= set(header)

@@ -7,9 +7,11 @@ import numpy as np
 import pytest
 
 from hypertaxa import read
+from hypertaxa.readers.details import read_details
 from hypertaxa.readers.formats import read_file, read_map
 from hypertaxa.readers.inventory import take_inventory
-from hypertaxa.readers.taxonomy import read_taxonomy
+from hypertaxa.readers.layout import Hints
+from hypertaxa.readers.options import ReadOptions
 
 SEPARATORS = {"genomes_by_prefix_before_scaffold": "scaffold", "genomes_by_prefix_before_underscore": "_"}
 
@@ -29,7 +31,7 @@ def test_genomes_and_models(expected):
         if "distinct_phyla" in values:
             continue
         split = next((key for key in SEPARATORS if key in values), "genomes")
-        reading = read_file(path, SEPARATORS.get(split))
+        reading = read_file(path, Hints(gene_separator=SEPARATORS.get(split)))
         rows, _ = take_inventory([reading], [], None)
         found = {
             split: len(rows),
@@ -53,7 +55,7 @@ def test_gtdbtk_summaries(expected):
     assert summaries
     for path in summaries:
         organisms = [line.split("\t")[0] for line in path.read_text().splitlines()[1:]]
-        taxonomy = read_taxonomy([path], organisms)
+        taxonomy = read_details(organisms, ReadOptions(taxonomy=path))
         phyla, genera, species = (taxonomy.classes.get(level, {}) for level in ("phylum", "genus", "species"))
         assert expected[path] == {
             "genomes": len(organisms),

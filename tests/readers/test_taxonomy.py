@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from hypertaxa import InputError, read
-from hypertaxa.readers.taxonomy import match_names
+from hypertaxa.readers.sheets import match_names
 
 ORGANISMS = ["007", "NA", "bin.1", "nan"]
 LEVELS = "organism|name|phylum|genus\n007|Bond|P1|G1\nNA||P1|\nbin.1|One|P2|Unclassified\nnan|Nano|P2|G2\n"

@@ -1,0 +1,163 @@
+"""A table's body as columns of codes. However many rows it has, only its distinct cells are left to Python."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from itertools import islice, zip_longest
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from hypertaxa.errors import listed
+from hypertaxa.readers.containers import ArrowTable, arrow_buffer, text_of
+from hypertaxa.readers.files import tidy
+from hypertaxa.readers.table import SPACES, Row, Table, cell_at
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_BYTES_WORTH_ARROW = 4 << 20  # Python reads less than this in the time that importing Arrow takes.
+_ROWS_AT_ONCE = 20_000
+
+
+class Column(NamedTuple):
+    """Row i holds `cells[codes[i]]`. The cells are distinct, and some row has each."""
+
+    cells: list[Any]
+    codes: NDArray[np.int32]
+
+    def per_row(self, function: Callable[[Any], Any], dtype: DTypeLike = bool) -> NDArray[Any]:
+        return np.array([function(cell) for cell in self.cells], dtype)[self.codes]
+
+    def parsed(self, parse: Callable[[Any], Any]) -> Column:
+        """The column of parsed cells. Those that come out equal are merged."""
+        seen: dict[Any, int] = {}
+        merged = np.array([seen.setdefault(parse(cell), len(seen)) for cell in self.cells], np.int32)
+        return Column(list(seen), self.codes if len(seen) == len(self.cells) else merged[self.codes])
+
+    def where(self, rows: NDArray[np.bool_] | slice) -> Column:
+        codes = self.codes[rows]
+        is_used = np.zeros(len(self.cells), bool)
+        is_used[codes] = True
+        if is_used.all():
+            return Column(self.cells, codes)
+        cells = [self.cells[code] for code in np.flatnonzero(is_used).tolist()]
+        return Column(cells, (np.cumsum(is_used, dtype=np.int32) - 1)[codes])
+
+    def follows(self, other: Column) -> bool:
+        """Whether rows that agree in the other column always agree in this one."""
+        last = np.empty(len(other.cells), np.int32)
+        last[other.codes] = self.codes
+        return bool((last[other.codes] == self.codes).all())
+
+
+class Body(NamedTuple):
+    """The rows below a header."""
+
+    columns: dict[int, Column]  # By position.
+    lines: Sequence[int]  # The number of each row's line.
+    widths: Sequence[int] = ()  # How many cells each row has, where they may differ.
+
+
+def read_body(table: Table, line: int, header: Sequence[str], wanted: Collection[int]) -> Body:
+    """The wanted columns of the rows below a line. Between spaces, the last column takes the rest of its row."""
+    if isinstance(table, ArrowTable):
+        columns = {position: _from_arrow(table.arrow.column(position)) for position in wanted}
+        return Body(columns, range(2, len(table.arrow) + 2))
+    is_large = len(table.data) > _BYTES_WORTH_ARROW
+    return (is_large and _read_rectangle(table, line, header, wanted)) or _read_rows(table, line, header, wanted)
+
+
+def genome_names(column: Column) -> tuple[Column, list[str]]:
+    """A column of genomes with their names tidied, and a note if that made several one."""
+    names = column.parsed(tidy)
+    spellings = set(column.cells)
+    merged = [f"{cell!r} as {tidy(cell)!r}" for cell in column.cells if cell != tidy(cell) and tidy(cell)]
+    if len(names.cells) == len(spellings) or not merged:
+        return names, []
+    return names, [f"names that differ only in spaces or in how accents are stored were merged: {listed(merged)}."]
+
+
+def _read_rows(table: Table, line: int, header: Sequence[str], wanted: Collection[int]) -> Body:
+    distinct: dict[int, dict[str, int]] = {position: {} for position in wanted}
+    codes: dict[int, list[NDArray[np.int32]]] = {position: [np.empty(0, np.int32)] for position in wanted}
+    lines: list[int] = []
+    widths: list[int] = []
+    rows = _rows_below(table, line, header)
+    while batch := list(islice(rows, _ROWS_AT_ONCE)):
+        lines += [number for number, _ in batch]
+        widths += [len(cells) for _, cells in batch]
+        columns = list(islice(zip_longest(*(cells for _, cells in batch), fillvalue=""), max(wanted) + 1))
+        for position, seen in distinct.items():
+            cells = columns[position] if position < len(columns) else [""] * len(batch)
+            codes[position].append(np.array([seen.setdefault(cell, len(seen)) for cell in cells], np.int32))
+    encoded = {position: Column(list(seen), np.concatenate(codes[position])) for position, seen in distinct.items()}
+    return Body(encoded, lines, widths)
+
+
+def _rows_below(table: Table, line: int, header: Sequence[str]) -> Iterator[Row]:
+    """Files that were joined end to end repeat their header, and their columns may come in another order."""
+    names = set(header) - {""}
+    order = None
+    for number, cells in table.rows(line):
+        if table.separator == SPACES and len(cells) > len(header):
+            cells[len(header) - 1 :] = [" ".join(cells[len(header) - 1 :])]
+        if not names.isdisjoint(cells) and 2 * len(names.intersection(cells)) > len(names):
+            stripped = [cell.strip() for cell in cells]
+            if added := set(stripped) - names - {""}:
+                cause = f"a second header adds the columns {listed(sorted(added))}"
+                raise table.fault(number, f"{cause}. Give the files that were joined here one by one.")
+            order = [stripped.index(name) if name in stripped else len(cells) for name in header]
+        else:
+            yield number, cells if order is None else [cell_at(cells, position) for position in order]
+
+
+def _read_rectangle(table: Table, line: int, header: Sequence[str], wanted: Collection[int]) -> Body | None:
+    """As `_read_rows`, ten times as fast. None unless each line below the header is a plain row of its width."""
+    import pyarrow as pa
+    from pyarrow import csv
+
+    if table.separator == SPACES:
+        return None
+    names = [str(position) for position in range(len(header))]
+    used = [names[position] for position in {0, *wanted}]
+    try:
+        parsed = csv.read_csv(
+            pa.BufferReader(arrow_buffer(table.data)),
+            csv.ReadOptions(column_names=names, skip_rows=line),
+            csv.ParseOptions(delimiter=table.separator, ignore_empty_lines=False),
+            csv.ConvertOptions(
+                include_columns=used, column_types=dict.fromkeys(used, pa.dictionary(pa.int32(), pa.string()))
+            ),
+        )
+    except pa.ArrowInvalid:
+        return None
+    columns = {int(name): _from_arrow(parsed[name]) for name in used}
+    has_comment = any(cell.startswith("#") for cell in columns[0].cells)
+    has_header = any(header[position] and header[position] in columns[position].cells for position in columns)
+    has_open_quote = any("\n" in cell for column in columns.values() for cell in column.cells)
+    if has_comment or has_header or has_open_quote:
+        return None
+    return Body(columns, range(line + 1, line + 1 + len(parsed)))
+
+
+def _from_arrow(column: pa.ChunkedArray) -> Column:
+    import pyarrow as pa
+
+    if pa.types.is_list(column.type) or pa.types.is_large_list(column.type):
+        import pyarrow.compute as pc
+
+        column = pc.binary_join(column.cast(pa.list_(pa.string())), " ")
+    if pa.types.is_nested(column.type) or pa.types.is_null(column.type) or not len(column):
+        return Column([""], np.zeros(len(column), np.int32)).where(slice(None))
+    if not pa.types.is_dictionary(column.type):
+        column = column.dictionary_encode()
+    chunks = column.unify_dictionaries().chunks
+    cells = chunks[0].dictionary.to_pylist()
+    # `to_numpy` would import pandas.
+    indices = [
+        chunk.indices.cast(pa.int32()).fill_null(len(cells)) if chunk.null_count else chunk.indices for chunk in chunks
+    ]
+    codes = np.concatenate([np.from_dlpack(part) for part in indices], dtype=np.int32)
+    return Column([*cells, None], codes).where(slice(None)).parsed(text_of)

@@ -1,0 +1,188 @@
+"""The role of each column of a table, and the rule that a table is read only when all of them are accounted for."""
+
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hypertaxa.errors import InputError, listed
+from hypertaxa.readers import headers
+from hypertaxa.readers.columns import Body, Column
+from hypertaxa.readers.headers import chosen, option_for, title_of
+from hypertaxa.readers.options import Choice
+from hypertaxa.readers.reading import UNNAMED
+from hypertaxa.readers.table import Table, find_column
+from hypertaxa.readers.values import is_blank, is_ko, is_number, presence
+from hypertaxa.spreadsheet import column_key
+
+# A column repeats when it has at most this many distinct cells per row. A gene with several KOs repeats a little.
+_REPEATING = 0.8
+_REPEATING_AS_NO_GENES_DO = 0.5
+# Real genomes share KOs. So among this many rows, a column that the KO decides describes the KO.
+_ROWS_THAT_SHOW_A_DESCRIPTION = 100
+
+
+class Hints(NamedTuple):
+    """What the user has said about the files of genomes."""
+
+    format: str | None = None
+    choices: tuple[Choice, ...] = ()
+    gene_separator: str | None = None
+
+
+@dataclass
+class Layout:
+    """Columns are given by position. A column without a name has "" in `header`."""
+
+    format: str
+    line: int  # The rows are below this one.
+    header: list[str]
+    features: list[int]  # Of KOs, or of hyperedges.
+    genome: list[int] = field(default_factory=list)  # Several name a genome together.
+    gene: int | None = None
+    count: int | None = None
+    score: tuple[int, ...] = ()  # A hit's score and its threshold.
+    ignored: set[int] = field(default_factory=set)  # Known to change nothing.
+    settled: frozenset[str] = frozenset()  # The roles that the user gave, and that no other column can have.
+
+    @property
+    def unaccounted(self) -> list[int]:
+        accounted = {*self.features, *self.genome, self.gene, self.count, *self.score, *self.ignored}
+        return [position for position in range(len(self.header)) if position not in accounted]
+
+    @property
+    def wanted(self) -> set[int]:
+        return set(range(len(self.header))) - self.ignored | {*self.features, *self.genome, *self.score}
+
+    @property
+    def roles(self) -> str:
+        features = "hyperedges" if self.format == "long-table" else "KOs"
+        roles = {"genomes": self.genome, "genes": [self.gene], features: self.features, "counts": [self.count]}
+        roles["scores and thresholds"] = self.score
+        titles = {role: [title_of(self.header, at) for at in given if at is not None] for role, given in roles.items()}
+        return "; ".join(f"{role} from {listed(names, 5)}" for role, names in titles.items() if names)
+
+    def genomes(self, body: Body) -> Column:
+        """Each row's genome, as typed."""
+        if not self.genome:
+            return Column([UNNAMED], np.zeros(len(body.lines), np.int32))
+        names, *others = (body.columns[position] for position in self.genome)
+        for other in others:
+            pairs, codes = np.unique(np.stack([names.codes, other.codes], axis=1), axis=0, return_inverse=True)
+            joined = [f"{names.cells[left].strip()}_{other.cells[right].strip()}" for left, right in pairs.tolist()]
+            names = Column(joined, codes.astype(np.int32))
+        return names
+
+    def presence(self, table: Table, body: Body, rows: NDArray[np.bool_] | bool = True) -> NDArray[np.bool_]:
+        """Whether each row has a count above zero and a score that reaches its threshold. Only `rows` are checked."""
+        is_present = np.ones(len(body.lines), bool)
+        if self.count is not None:
+            counts = body.columns[self.count]
+            if (is_wrong := counts.per_row(lambda cell: presence(cell) is None) & rows).any():
+                row = is_wrong.argmax()
+                cell = counts.cells[counts.codes[row]]
+                raise table.fault(body.lines[row], f"{cell[:40]!r} is not a count. Mend or remove the row.")
+            is_present = counts.per_row(presence)
+        if self.score:
+            scores, thresholds = (body.columns[position].per_row(_number, float) for position in self.score)
+            is_present &= scores >= thresholds
+        return is_present
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return np.nan
+
+
+def filled_in(layout: Layout, hints: Hints) -> Layout:
+    """Give roles to the other columns: as the user says, and otherwise by their names."""
+    given = {role: chosen(role, hints.choices, layout.header) for role in ("genome", "gene", "ko", "count", "ignore")}
+    taken = {position for positions in given.values() for position in positions}
+    features = given["ko"] or [position for position in layout.features if position not in taken]
+    keys = ["" if at in taken or at in features else column_key(name) for at, name in enumerate(layout.header)]
+
+    def column_for(role: str, names: tuple[str, ...]) -> int | None:
+        return given[role][0] if given.get(role) else find_column(keys, names)
+
+    genome = column_for("genome", headers.ORGANISM_COLUMNS)
+    gene = column_for("gene", headers.GENE_COLUMNS)
+    count = column_for("count", headers.COUNT_COLUMNS)
+    if count is None and layout.count not in taken:
+        count = layout.count
+    score = column_for("score", ("score",))
+    threshold = column_for("threshold", headers.THRESHOLD_COLUMNS)
+    runners_up = {position for position, name in enumerate(layout.header) if headers.is_runner_up(name)}
+    return replace(
+        layout,
+        features=features,
+        genome=given["genome"] or ([] if genome is None else [genome]),
+        gene=gene,
+        count=count,
+        score=() if score is None or threshold is None else (score, threshold),
+        ignored={*layout.ignored, *given["ignore"], *runners_up} - {count},
+        settled=frozenset(role for role, positions in given.items() if positions),
+    )
+
+
+def check_accounted(
+    table: Table, layout: Layout, body: Body, genomes: Column, features: Column, rows: NDArray[np.bool_]
+) -> list[str]:
+    """Stop if a column without a role could change the result, and otherwise return notes.
+
+    `rows` are those that hold a KO or a hyperedge.
+    """
+    if not layout.unaccounted:
+        return []
+    genomes = genomes.where(rows)
+    features = features.where(rows)
+    doubts = []
+    notes = []
+    for position in layout.unaccounted:
+        name = layout.header[position]
+        column = body.columns[position].where(rows).parsed(str.strip)
+        examples = listed((repr(cell[:30]) for cell in column.cells), 3)
+        is_first_and_unnamed = position == 0 and not name
+        limit = _REPEATING_AS_NO_GENES_DO if is_first_and_unnamed else _REPEATING
+        if "ko" not in layout.settled and any(map(is_ko, body.columns[position].cells)):
+            role, cause = "ko", "holds KOs too"
+        elif "count" not in layout.settled and _could_be_counts(name, column, is_first_and_unnamed):
+            role, cause = "count", f"has zeros or blanks, and could hold counts ({examples})"
+        elif "genome" not in layout.settled and _could_name_genomes(name, column, genomes, features, limit):
+            role, cause = "genome", f"could name genomes ({examples})"
+        else:
+            if is_first_and_unnamed and _could_name_genomes(name, column, genomes, features, _REPEATING):
+                notes.append("column 1 repeats, and was taken for genes. If it names genomes, give --column genome=1.")
+            continue
+        # Choosing one column of KOs leaves out the others, so the option names them all.
+        positions = [*layout.features, position] if role == "ko" else [position]
+        if_so = " ".join(option_for(role, layout.header, each) for each in positions)
+        if_not = option_for("gene" if is_first_and_unnamed and role == "genome" else "ignore", layout.header, position)
+        doubts.append(f"{title_of(layout.header, position)} {cause}: if so give {if_so}, and if not {if_not}.")
+    if doubts:
+        raise InputError(f"{table.path}: it is not clear how to read this table. {' '.join(doubts[:5])}")
+    return notes
+
+
+def _could_be_counts(name: str, column: Column, could_be_row_numbers: bool) -> bool:
+    if headers.is_measure(name) or (could_be_row_numbers and len(column.cells) == len(column.codes)):
+        return False
+    if any(presence(cell) is None for cell in column.cells) or all(map(is_blank, column.cells)):
+        return False
+    return not all(map(presence, column.cells))
+
+
+def _could_name_genomes(name: str, column: Column, genomes: Column, features: Column, limit: float) -> bool:
+    if headers.is_like_a_genome(name):
+        return not column.follows(genomes)
+    rows = len(column.codes)
+    features_repeat = len(features.cells) < rows
+    if all(is_number(cell) or is_blank(cell) for cell in column.cells):
+        if not features_repeat or not all(cell.isdecimal() for cell in column.cells):
+            return False
+        limit = _REPEATING_AS_NO_GENES_DO
+    if headers.is_description(name) or len(column.cells) > limit * rows or column.follows(genomes):
+        return False
+    return not (column.follows(features) and ((features_repeat and not name) or rows >= _ROWS_THAT_SHOW_A_DESCRIPTION))
