@@ -33,6 +33,7 @@ class Gathered:
     stored: list[Cohort]
     kegg_map: ReferenceMap | None
     notes: list[str]
+    needs_hyperedges: bool = False  # The command itself names the map. The workspace's merely happens to be there.
 
     def details(self, organisms: Sequence[str], options: ReadOptions) -> Details:
         """What the taxonomy and the metadata say of the organisms. By now each `--column` must have fitted."""
@@ -147,8 +148,7 @@ def read_inputs(inputs: Sources, options: ReadOptions, *, beside: Sequence[str] 
         cohort = assembly.with_details(cohort, found.details(cohort.organisms, options))
     cohort = assembly.without_poor(cohort, options)
     if not is_stored:
-        has_map = found.kegg_map is not None
-        cohort = assembly.without_empty(cohort, found.readings, skip_empty=options.skip_empty, has_map=has_map)
+        cohort = assembly.without_empty(cohort, found.readings, options, needs_hyperedges=found.needs_hyperedges)
     return assembly.with_tree(cohort, options)
 
 
@@ -176,7 +176,7 @@ def gather(inputs: Sources, options: ReadOptions, *, beside: Sequence[str] = ())
     given = options.kegg_map or None
     if given is not None and not isinstance(given, ReferenceMap):
         given = read_map(as_sources(given)[0])
-    found = Gathered([], [], given, [])
+    found = Gathered([], [], given, [], needs_hyperedges=given is not None or bool(references))
     if references:
         from storage.snapshots import archive
 

@@ -195,17 +195,25 @@ def without_poor(cohort: Cohort, options: ReadOptions) -> Cohort:
     return _with_notes(cohort.select(set(cohort.organisms) - poor) if poor else cohort, *notes)
 
 
-def without_empty(cohort: Cohort, readings: Sequence[Reading], *, skip_empty: bool, has_map: bool) -> Cohort:
-    """Leave out or refuse the genomes that a method could not see."""
-    by_hyperedges = cohort.has_hyperedges or has_map
-    is_empty = (cohort.hyperedge_counts if by_hyperedges else cohort.ko_counts) == 0
+def without_empty(
+    cohort: Cohort, readings: Sequence[Reading], options: ReadOptions, *, needs_hyperedges: bool
+) -> Cohort:
+    """Leave out or refuse the genomes that have nothing. KOs off the map are enough, unless `needs_hyperedges`."""
+    ids = cohort.taxonomy.index
+    by_hyperedges = needs_hyperedges or (cohort.has_hyperedges and (options.skip_empty or not cohort.kos))
+    is_empty = cohort.hyperedge_counts == 0
+    if not by_hyperedges:
+        if cohort.has_hyperedges and len(off_map := ids[is_empty & (cohort.ko_counts > 0)]):
+            note = f"These have no KO on KEGG's map, so methods on hyperedges need --skip-empty: {listed(off_map)}."
+            cohort = _with_notes(cohort, note)
+        is_empty &= cohort.ko_counts == 0
     if not is_empty.any():
         return cohort
     lacking = "hyperedge" if by_hyperedges else "KO"
-    empty = cohort.taxonomy.index[is_empty]
-    if skip_empty and not is_empty.all():
+    empty = ids[is_empty]
+    if options.skip_empty and not is_empty.all():
         note = f"Left out, as they have no {lacking}: {listed(empty, NAMES_IN_A_NOTE)}."
-        return _with_notes(cohort.select(cohort.taxonomy.index[~is_empty]), note)
+        return _with_notes(cohort.select(ids[~is_empty]), note)
     files = {organism: str(reading.path) for reading in readings for organism in reading.organisms}
     place = listed(dict.fromkeys(files.get(id, "The stored cohort") for id in empty), 3)
     if cohort.ko_counts[is_empty].any():

@@ -136,6 +136,26 @@ def test_own_genomes_join_kegg_through_its_map(write, folder, stored_kegg):
     assert read([str(folder)], kegg_map=other_map, skip_empty=True).organisms == ("bin.2",)
 
 
+def test_kos_and_metadata_are_joined_with_keggs(write, folder, stored_kegg):
+    cohort = read(["kegg", folder], metadata=write("checkm.tsv", "Name\tCompleteness\nbin.1\t80\nbin.2\t60\n"))
+    assert cohort.kos_of("bin.1") == ["K00001", "K00002", "K09999"]
+    assert cohort.kos_of("nan") == ["K00003", "K00005"]
+    assert cohort.on_covered_kos().kos_of("bin.1") == ["K00001", "K00002"]
+    assert cohort.metadata.completeness.dropna().to_dict() == {"bin.1": 80, "bin.2": 60}
+    assert read("kegg").organisms == ("eco", "nan")
+
+
+def test_a_map_in_the_workspace_never_stops_what_read_without_it(write, folder, request):
+    write("genomes/bin.3.txt", "K09999\n")
+    without = read(folder)
+    assert (without.has_kos, without.has_hyperedges) == (True, False)
+    request.getfixturevalue("stored_kegg")
+    cohort = read(folder)
+    assert (cohort.ko_digest, cohort.hyperedge_counts.tolist()) == (without.ko_digest, [1, 2, 0])
+    assert cohort.origin.notes[-1].endswith("need --skip-empty: bin.3.")
+    assert read(folder, skip_empty=True).organisms == ("bin.1", "bin.2")
+
+
 def test_every_input_file_is_hashed(write, folder, small_map):
     taxonomies = [write("a/gtdb.tsv", SUMMARY), write("b/gtdb.tsv", SUMMARY)]
     hashes = input_hashes(["kegg", str(folder)], ReadOptions(taxonomy=taxonomies, kegg_map=small_map))
@@ -182,7 +202,18 @@ def test_inspect_of_a_stored_cohort(stored_kegg):
 
 def test_place_against_kegg_uses_its_map_and_no_prefect(write, folder, stored_kegg):
     code = RUN + "print('prefect' in sys.modules)"
-    arguments = ["place", folder, "--against", "kegg", "--neighbours", "1", "--map", write("m.xml", kgml(ELEMENTS[:1]))]
+    arguments = [
+        "place",
+        folder,
+        "--against",
+        "kegg",
+        "--method",
+        "histogram-cosine",
+        "--neighbours",
+        "1",
+        "--map",
+        write("m.xml", kgml(ELEMENTS[:1])),
+    ]
     done = subprocess.run([sys.executable, "-c", code, *arguments], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     header, first, second, has_prefect = (line.split("\t") for line in done.stdout.splitlines())
