@@ -208,28 +208,35 @@ def _distances(a: csr_array, b: csr_array) -> Tile:
     return roots.astype(np.float32)
 
 
-def dissimilarities(a: csr_array, b: csr_array) -> NDArray[np.float64]:
-    """1 − K, where K is the geometric mean of the cosine and of the share of the smaller that the larger holds."""
+def dissimilarities(a: csr_array, b: csr_array, *, filled_in: bool = False) -> NDArray[np.float64]:
+    """1 − K, where K is the geometric mean of the cosine and of the share of the smaller that the larger holds.
+
+    Among features that are `filled_in` with chances, that share could pass 1, and is held to it.
+    """
     left = a.astype(np.float64)
     right = left if b is a else b.astype(np.float64)
     tile = sparse_gram(left, right)
-    left_sizes = left.power(2).sum(axis=1)
-    right_sizes = right.power(2).sum(axis=1)
-    _forgive(tile, left_sizes, np.sqrt(np.sqrt(left_sizes)), right_sizes, np.sqrt(np.sqrt(right_sizes)))
+    _forgive(tile, left.power(2).sum(axis=1), right.power(2).sum(axis=1), filled_in)
     return tile
 
 
 @compiled(error_model="numpy")
-def _forgive(
-    tile: NDArray, left_sizes: NDArray, left_roots: NDArray, right_sizes: NDArray, right_roots: NDArray
-) -> None:
-    """Turn shared weights into 1 − K, in place. The roots are the fourth roots of the sizes."""
+def _forgive(tile: NDArray, left_sizes: NDArray, right_sizes: NDArray, filled_in: bool) -> None:
+    """Turn shared weights into 1 − K, in place."""
+    right_roots = np.empty(len(right_sizes))
+    for column in range(len(right_sizes)):
+        right_roots[column] = math.sqrt(math.sqrt(right_sizes[column]))
     for row in range(tile.shape[0]):
         size = left_sizes[row]
-        root = left_roots[row]
+        root = math.sqrt(math.sqrt(size))
         for column in range(tile.shape[1]):
-            smaller = min(size, right_sizes[column]) * max(root, right_roots[column])
-            tile[row, column] = max(1 - tile[row, column] * min(root, right_roots[column]) / smaller, 0.0)
+            shared = tile[row, column]
+            smaller = min(size, right_sizes[column])
+            if filled_in and shared > smaller:
+                similarity = math.sqrt(shared / math.sqrt(size * right_sizes[column]))
+            else:
+                similarity = shared * min(root, right_roots[column]) / (smaller * max(root, right_roots[column]))
+            tile[row, column] = max(1 - similarity, 0.0)
 
 
 METHODS = (

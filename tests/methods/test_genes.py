@@ -87,11 +87,13 @@ def test_distances_follow_from_the_embedding_on_any_tiny_cohort(sets, completene
     assert (features[cohort.ko_membership.toarray()] > 0).all()
     shared = features @ features.T
     sizes = shared.diagonal()
-    similarity = (shared / np.sqrt(np.sqrt(np.outer(sizes, sizes)) * np.minimum.outer(sizes, sizes))).clip(max=1)
+    cosine = shared / np.sqrt(np.outer(sizes, sizes))
+    containment = (shared / np.minimum.outer(sizes, sizes)).clip(max=1)
+    similarity = np.sqrt(cosine * containment)
     found = distances(cohort, METHOD).to_numpy()
     np.testing.assert_allclose(found, (1 - similarity) / np.sqrt(similarity + 1 / 16), atol=1e-6)
     assert np.array_equal(found, found.T)
-    assert not found.diagonal().any()
+    assert np.array_equal(found == 0, (features[:, None] == features).all(axis=2))
 
 
 def test_weights_and_partners_follow_their_definition():

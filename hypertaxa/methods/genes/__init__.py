@@ -31,7 +31,7 @@ def _by_ko(features: csr_array, organisms: Cohort) -> Embedding:
 
 def _log_distances(a: csr_array, b: csr_array) -> Tile:
     """About −ln K, which grows in step with time. Square roots are rounded alike on every machine; `log` is not."""
-    unshared = dissimilarities(a, b)
+    unshared = dissimilarities(a, b, filled_in=True)
     return (unshared / np.sqrt(1 + _LEAST_SIMILARITY - unshared)).astype(np.float32)
 
 
