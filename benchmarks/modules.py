@@ -1,4 +1,4 @@
-"""Modules: the time beside EBI's kegg-pathways-completeness, and whether `chance_whole` can be believed.
+"""Modules: the CPU time beside EBI's kegg-pathways-completeness, and whether `chance_whole` can be believed.
 
     python -m benchmarks.modules ../shared/data [--peer PATH/TO/give_completeness] [--only time|chances]
 
@@ -6,6 +6,8 @@ The peer has pins of its own: install it in another environment, with `pip insta
 """
 
 import argparse
+import os
+import subprocess
 import time
 from dataclasses import replace
 from pathlib import Path
@@ -14,14 +16,13 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from benchmarks.timing import watched
 from hypertaxa import Cohort, module_completeness, read
 from hypertaxa.analysis.missing import missing
 from hypertaxa.analysis.modules import modules
 from hypertaxa.kegg import completeness
 from tests.kegg.real import real_glossary
 
-PEER_GENOMES = 5
+PEER_GENOMES = 3
 BINS = [0, 0.05, 0.25, 0.5, 0.75, 0.95, 1]
 USUAL_THRESHOLD = 0.75
 
@@ -35,9 +36,9 @@ def times(data: Path, peer: Path | None) -> None:
     for name in ("fox", "img"):
         cohort = cohort_of(data, name)
         completeness._parse.cache_clear()
-        start = time.perf_counter()
+        start = time.process_time()
         rows = len(module_completeness(cohort))
-        seconds = time.perf_counter() - start
+        seconds = time.process_time() - start
         print(f"{name}: {rows:,} rows in {seconds:.2f} s, {1000 * seconds / len(cohort):.3f} ms a genome")
         if peer and name == "fox":
             theirs = peer_seconds(peer, cohort)
@@ -45,15 +46,21 @@ def times(data: Path, peer: Path | None) -> None:
 
 
 def peer_seconds(peer: Path, cohort: Cohort) -> float:
-    """The time that each further genome adds to one call. The peer uses its own, somewhat longer list of modules."""
+    """For one genome, less the peer's start. A call for each genome is its quickest way. It uses its own modules."""
     seconds = []
     with TemporaryDirectory() as folder:
-        for count in (1, 1 + PEER_GENOMES):
-            rows = cohort.ko_membership[:count].tolil().rows
-            lines = ["\t".join([f"g{row}", *(cohort.kos[column] for column in kos)]) for row, kos in enumerate(rows)]
-            (file := Path(folder, "kos.tsv")).write_text("\n".join(lines) + "\n")
-            seconds.append(watched(peer, "--input", file, "--add-per-contig", "--outdir", folder).wall)
-    return (seconds[1] - seconds[0]) / PEER_GENOMES
+        file = Path(folder, "kos.txt")
+        for columns in cohort.ko_membership[:PEER_GENOMES].tolil().rows:
+            file.write_text(",".join(cohort.kos[column] for column in columns))
+            seconds.append(cpu_seconds(peer, "--input-list", file, "--outdir", folder))
+    return float(np.mean(seconds)) - cpu_seconds(peer, "--version")
+
+
+def cpu_seconds(*command: str | Path) -> float:
+    before = os.times()
+    subprocess.run(command, check=True, capture_output=True)
+    after = os.times()
+    return after.children_user + after.children_system - before.children_user - before.children_system
 
 
 def real_gaps(data: Path) -> tuple[Cohort, dict[str, np.ndarray]]:
