@@ -9,6 +9,8 @@ from prefect.logging.handlers import PrefectConsoleHandler
 
 TASK_LOGGER = "prefect.task_runs"
 RUN_LOGGERS = ("prefect.flow_runs", TASK_LOGGER, "prefect.engine")
+# The log already says why. A run that is being cancelled finishes as Running.
+_REPETITIONS = tuple(f"Finished in state {state}" for state in ("Failed", "Running", "Cancelled", "NotReady"))
 PREFECT_SOURCE = str(Path(prefect.__file__).parent)
 
 
@@ -39,9 +41,11 @@ def quieten_service() -> None:
     logging.getLogger("distributed").setLevel(logging.WARNING)
 
     def is_news(record: logging.LogRecord) -> bool:
-        if record.levelno < logging.ERROR or not _is_from_prefect(record):
+        if not _is_from_prefect(record):
             return True
-        return record.name != TASK_LOGGER and not str(record.msg).startswith("Finished in state")
+        if record.name == TASK_LOGGER and record.levelno >= logging.ERROR:
+            return False
+        return not str(record.msg).startswith(_REPETITIONS)
 
     for name in RUN_LOGGERS:
         logging.getLogger(name).addFilter(is_news)

@@ -72,7 +72,7 @@ def _refresh_then_study(choices: Choices, allow_shrink: bool) -> State:
     try:
         # Not subflows: this way their tasks, log and artifacts all show on the one run.
         refreshed = refresh_steps(setup.refresh.model_copy(update={"allow_shrink": allow_shrink}))
-        logger.info("\n".join(refreshed.summary))
+        logger.info(refreshed.summary[0])  # The rest compares with the last refresh, which may never have been studied.
         if is_trial:
             trial = publications.trial_folder(_this_run().name)
             _study(options, refreshed.snapshot, publications, trial)

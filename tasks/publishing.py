@@ -14,7 +14,7 @@ from storage.store import Store
 from tasks import links
 from tasks.step import step
 
-MOST_ARTIFACT_ROWS = 500
+MOST_ARTIFACT_ROWS = 1000
 DECIMALS = 3
 
 _CHANGE_TABLES = {
@@ -55,7 +55,7 @@ def show_changes(tables: Mapping[str, pd.DataFrame]) -> None:
     for name, description in _CHANGE_TABLES.items():
         table = tables[name]
         if len(table) > MOST_ARTIFACT_ROWS:
-            description += f": {MOST_ARTIFACT_ROWS} of {len(table):,} rows. results.duckdb has all"
+            description += f": {MOST_ARTIFACT_ROWS:,} of {len(table):,} rows. results.duckdb has all"
         if len(table):
             create_table_artifact(_rows(table), key=name.replace("_", "-"), description=description)
 

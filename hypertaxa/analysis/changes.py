@@ -120,6 +120,10 @@ def _about_scores(scores: pd.DataFrame) -> str:
 def _about_moves(moves: pd.DataFrame) -> str:
     if moves.empty:
         return "No organism moved to another cluster."
-    organisms = moves["organism"].nunique()
-    methods = moves["method"].nunique()
-    return f"{organisms:,} organism(s) moved to another cluster, under {methods} method(s)."
+    organisms = _counted(moves["organism"].nunique(), "organism")
+    methods = _counted(moves["method"].nunique(), "method")
+    return f"{organisms} moved to another cluster, under {methods}."
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

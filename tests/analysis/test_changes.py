@@ -61,7 +61,7 @@ def test_two_studies_are_compared_in_organisms_scores_and_clusters():
         ["edit", "C1", "c", "Organism c", "lower", 1, 1, "lower", "upper"]
     ]
     text = " ".join(tables["change_summary"].sentence)
-    for phrase in "study of 2026-03-02", "no longer run: old", "from 1.000 to 0.750", "1 organism(s) moved":
+    for phrase in "study of 2026-03-02", "no longer run: old", "from 1.000 to 0.750", "1 organism moved":
         assert phrase in text
 
 

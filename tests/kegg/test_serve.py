@@ -80,9 +80,9 @@ class Served:
         found = self.api.post("/artifacts/filter", json={"flow_runs": {"id": {"any_": [run["id"]]}}}).json()
         return {artifact["key"]: artifact["data"] for artifact in found}
 
-    def errors(self, run):
-        query = {"logs": {"flow_run_id": {"any_": [run["id"]]}, "level": {"ge_": 40}}}
-        return [log["message"] for log in self.api.post("/logs/filter", json=query).json()]
+    def log(self, run):
+        query = {"logs": {"flow_run_id": {"any_": [run["id"]]}}}
+        return [line["message"] for line in self.api.post("/logs/filter", json=query).json()]
 
 
 @pytest.fixture(scope="module")
@@ -141,18 +141,18 @@ def test_a_failed_study_is_run_again_and_an_unchanged_kegg_is_not_studied(served
 
 
 def test_a_failure_is_logged_once(served):
-    (error,) = served.errors(served.started[1])
+    (error,) = [line for line in served.log(served.started[1]) if "config.toml" in line]
     assert error.endswith("config.toml: No such file or directory")
 
 
 def test_a_study_is_compared_with_the_last_published_one_though_another_run_saw_the_change(served):
     assert "what-changed" not in served.artifacts(served.started[0])
     artifacts = served.artifacts(served.started[2])
-    assert "1 organism(s) moved to another cluster" in artifacts["what-changed"]
+    assert "1 organism moved to another cluster" in artifacts["what-changed"]
     for table in "changed-organisms", "moved-organisms":
         assert {row["organism"] for row in json.loads(artifacts[table])} == {"aaaa"}
     assert any(row["difference"] < 0 for row in json.loads(artifacts["changed-scores"]))
-    assert "1 organism(s) moved to another cluster" in (served.out / "latest" / "report.html").read_text()
+    assert "1 organism moved to another cluster" in (served.out / "latest" / "report.html").read_text()
 
 
 def test_a_trial_is_kept_apart_under_its_name(served):
