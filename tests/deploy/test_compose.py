@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import re
 import subprocess
 import tempfile
 from pathlib import Path
@@ -72,6 +73,12 @@ def test_a_scheduled_run_publishes_a_report_of_what_changed_in_kegg(stack, kegg,
     assert len(list((results / "studies").iterdir())) == 2
     assert "hypertaxa\tC2\t24\t4" in (results / "latest" / "scores.tsv").read_text()
     assert latest["snapshot"] in (results / "latest" / "report.html").read_text()
+    artifacts = api.post("/artifacts/filter", json={"flow_runs": {"id": {"any_": [run["id"]]}}}).json()
+    shown = {artifact["key"]: artifact["data"] for artifact in artifacts}
+    assert "gained by 1" in shown["what-changed"]
+    link = api.base_url.join(re.search(r"\(<(.*)>\)", shown["report"])[1])
+    assert api.get(link).content == (results / "latest" / "report.html").read_bytes()
+    assert api.get(link, auth=None).status_code == 401
     assert not list(stack.volume("prefect").glob("*.db"))  # The runs are in PostgreSQL.
     assert PASSWORD not in stack.logs()
 
