@@ -1,6 +1,6 @@
 """The `hypertaxa` method beside `histogram-cosine`: mean homogeneity over ten 80% subsamples, and CPU-seconds.
 
-    python -m benchmarks.own_method DATA             the tables of docs/hypertaxa-method.md
+    python -m benchmarks.own_method DATA             its tables in docs/hypertaxa-method.md
     python -m benchmarks.own_method --scale 85000    the cost of the fit and of one tile on a simulated cohort
 
 DATA holds kegg/cohort.parquet, kegg/taxonomy.tsv, kegg/kgml/ko01100_2022-03-17.xml.gz, and PICRUSt2's archaeal
@@ -71,7 +71,8 @@ def compare(name: str, draws: Sequence[Cohort]) -> None:
 
 
 def cost(cohort: Cohort) -> None:
-    method, start = METHODS["hypertaxa"], time.process_time()
+    method = METHODS["hypertaxa"]
+    start = time.process_time()
     state = fit(cohort, method)
     fitted = time.process_time()
     a, b = (method.representation.features(state, cohort.take(slice(at, at + TILE_SIZE))) for at in (0, TILE_SIZE))

@@ -64,7 +64,8 @@ def test_distances_follow_their_definition(sets):
     present = cohort.membership.toarray()
     shared = (present * weights_of(cohort).to_numpy()) @ present.T
     sizes = shared.diagonal()
-    cosine, containment = shared / np.sqrt(np.outer(sizes, sizes)), shared / np.minimum.outer(sizes, sizes)
+    cosine = shared / np.sqrt(np.outer(sizes, sizes))
+    containment = shared / np.minimum.outer(sizes, sizes)
     found = distances(cohort, METHOD).to_numpy()
     np.testing.assert_allclose(found, (1 - np.sqrt(cosine * containment)).clip(0) ** 0.75, atol=1e-6)
     assert np.array_equal(found == 0, (present[:, None] == present).all(axis=2))
@@ -94,7 +95,8 @@ def test_an_incomplete_genome_stays_nearer_to_its_source_than_a_contaminated_one
 
 
 def test_no_bit_depends_on_the_tile(simulated):
-    state, whole = fit(simulated, METHOD), distances(simulated, METHOD).to_numpy()
+    state = fit(simulated, METHOD)
+    whole = distances(simulated, METHOD).to_numpy()
     for rows, columns in [(slice(3, 4), slice(0, 150)), (slice(100, 150), slice(7, 9)), (slice(0, 70), slice(50, 140))]:
         a, b = (METHOD.representation.features(state, simulated.take(span)) for span in (rows, columns))
         assert np.array_equal(METHOD.distances(a, b), whole[rows, columns])

@@ -75,7 +75,7 @@ class Landmarks:
         completeness = queries.completeness.copy()
         return Block(membership, sizes, completeness, queries.universal_share, rows, closeness, is_same.any(axis=1))
 
-    def blend(self, rows: NDArray[np.intp], weights: NDArray[np.float64]) -> NDArray[np.float32]:
+    def blend(self, rows: NDArray[np.intp], weights: NDArray[np.floating]) -> NDArray[np.float32]:
         """For each query, the sum of some landmarks' memberships, each times its weight."""
         sums = np.zeros((len(rows), len(self.scales)), np.float32)
         indptr = self.membership.indptr.astype(np.int64)
