@@ -7,7 +7,7 @@ from collections.abc import Iterable
 # The folders of an absolute path or of a URL, up to the name of its file. A folder's name may hold spaces.
 _ROOT = r"(?<![^\s(\['\"=])(?:[a-z][a-z0-9+]*://|~?/|[A-Z]:\\)"
 _FOLDER = r"(?:[^\s/\\,;](?:[^/\\,;:\n]*[^\s/\\,;:])?|[^\s/\\]*)[/\\]"
-_FOLDERS = re.compile(rf"{_ROOT}(?:{_FOLDER}(?=[^\s,;]))*(?=[^\s/])")
+_FOLDERS = re.compile(rf"{_ROOT}(?:{_FOLDER}(?=[^\s,;'\")]))*(?=[^\s/])")
 
 
 def counted(count: float, noun: str, plural: str = "") -> str:

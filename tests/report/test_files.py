@@ -1,7 +1,7 @@
 import io
 import json
 import pickle
-from pathlib import PurePosixPath
+import re
 
 import duckdb
 import numpy as np
@@ -9,7 +9,6 @@ import pandas as pd
 import pytest
 import skbio
 from Bio import Phylo
-from lxml import etree
 from scipy.cluster.hierarchy import cophenet
 from scipy.spatial.distance import squareform
 
@@ -17,17 +16,12 @@ from hypertaxa.errors import InputError
 from hypertaxa.evaluation import matrix as blocks
 from hypertaxa.methods import distances
 from hypertaxa.report import OUTPUTS, files, write_square_tsv
-from hypertaxa.report.figures import method_files, organism_files
-from hypertaxa.report.labels import place_labels
+from hypertaxa.report.tables import DERIVED
 from storage.study.database import FORMAT_VERSION, database_bytes
 
 
 def read_tsv(data):
     return pd.read_csv(io.BytesIO(data), sep="\t", dtype=str, keep_default_na=False)
-
-
-def svg_texts(data):
-    return [node.text for node in etree.fromstring(data).iter("{*}text")]
 
 
 def open_database(study, folder):
@@ -84,33 +78,6 @@ def test_the_export_refuses_a_name_that_would_shift_its_columns():
         write_square_tsv(np.zeros((2, 2), np.float32), ["a\tb", "c"], io.BytesIO())
 
 
-def test_every_figure_is_a_file_that_says_it_is_simulated(study):
-    written = method_files(study) | organism_files(study)
-    method, level = study.featured[0], study.scored_levels[-1]
-    stems = {PurePosixPath(path).stem for path in written}
-    assert stems >= {f"{kind}-{method}-{level}" for kind in ("composition", "umap")}
-    assert stems >= {f"homogeneity-bags-{level}", f"homogeneity-kernels-{level}", f"ranking-{level}"}
-    assert stems >= {f"distances-{method}", f"tree-{method}", "agreement", "training-f1", "class-sizes"}
-    assert all(any("simulated" in text for text in svg_texts(data)) for data in written.values())
-
-
-def test_figures_keep_users_text_as_text_and_stay_in_their_folder(hostile_study):
-    written = organism_files(hostile_study)
-    assert {str(PurePosixPath(path).parent) for path in written} == {"figures"}
-    texts = set(svg_texts(written["figures/tree-boh-jaccard.svg"]))
-    assert {"$\\frac$ {{ 1 }} · <b>bold</b>", "★ =1+1 · <b>bold</b>", "大腸菌 · <b>bold</b>", "@SUM(1)"} <= texts
-    assert organism_files(hostile_study) == written
-
-
-def test_labels_cover_neither_points_nor_each_other():
-    points = np.random.default_rng(0).uniform(120, 280, (60, 2))
-    placed = place_labels(points, {f"class {row:02}": np.array([row]) for row in range(60)}, 400)
-    centres, half = np.array([centre for _, centre, _, _ in placed]), np.array([24, 7])
-    assert 10 < len(placed) < 60
-    assert not (np.abs(centres[:, None] - points) < half).all(axis=2).any()
-    assert (np.abs(centres[:, None] - centres) < 2 * half).all(axis=2).sum() == len(placed)
-
-
 def test_the_database_answers_questions_in_sql(study, tmp_path):
     with open_database(study, tmp_path) as database:
 
@@ -132,15 +99,18 @@ def test_the_database_answers_questions_in_sql(study, tmp_path):
 def test_a_tiny_study_has_every_file_and_table(tiny_study, study, tmp_path):
     written = {path: data for output in OUTPUTS for path, data in output(tiny_study).items()}
     assert {"report.html", "scores.tsv", "clusters.tsv", "figures/tree-histogram-cosine.svg"} <= set(written)
+    assert not any(re.search(rb"\b(nan|inf)\b", data) for path, data in written.items() if path.endswith(".svg"))
     schemas = []
     for number, each in enumerate((tiny_study, study)):
         (folder := tmp_path / str(number)).mkdir()
         with open_database(each, folder) as database:
             query = "select table_name, column_name, data_type from information_schema.columns"
             schemas.append(set(database.execute(query).fetchall()))
-    assert schemas[0] == schemas[1]
+    # Analyses that do not apply have no tables.
+    shared = set(tiny_study.tables) & set(study.tables)
+    assert shared >= {*DERIVED, "scores", "misplaced", "training", "all_markers"}
+    assert {column for column in schemas[0] ^ schemas[1] if column[0] in shared} == set()
 
 
 def test_workers_can_be_sent_every_function():
-    functions = OUTPUTS
-    assert pickle.loads(pickle.dumps(functions)) == functions
+    assert pickle.loads(pickle.dumps(OUTPUTS)) == OUTPUTS

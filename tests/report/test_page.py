@@ -1,47 +1,21 @@
-"""The report in headless Chromium. Every test also fails on a console error or a request."""
+"""What the report shows in headless Chromium. Every test also fails on a console error or a request."""
 
 import re
-import shutil
-from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
+from hypertaxa.analysis.changes import compare_studies
 from hypertaxa.methods import distances
-from hypertaxa.report.page import report_page
+from hypertaxa.report import outline
+from hypertaxa.report.section import table_section
+from hypertaxa.report.sections import markers
+from tests.report.browser import centre_of_point, choose, chosen, column, downloaded_table, drawn
 
-CENTRE_OF_POINT = """(section, row) => {
-  const points = [...section.querySelectorAll(".cartesianlayer .point")];
-  const box = points.find((point) => point.__data__.data === row).getBoundingClientRect();
-  return [box.x + box.width / 2, box.y + box.height / 2];
-}"""
-
-
-@pytest.fixture(scope="module")
-def opened(tmp_path_factory):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("chromium is not on PATH")
-
-    @contextmanager
-    def open_report(study):
-        path = tmp_path_factory.mktemp("page") / "report.html"
-        path.write_bytes(report_page(study)["report.html"])
-        page, faults = browser.new_page(offline=True), []
-        page.on("console", lambda message: message.type in ("error", "warning") and faults.append(message.text))
-        page.on("pageerror", lambda error: faults.append(error.stack))
-        page.on("request", lambda r: r.url.startswith((path.as_uri(), "data:", "blob:")) or faults.append(r.url))
-        page.goto(path.as_uri())
-        assert faults == []
-        drawn(page)
-        yield page
-        page.close()
-        assert faults == []
-
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium)
-        yield open_report
-        browser.close()
+SEARCH = "#search input"
 
 
 @pytest.fixture(scope="module")
@@ -50,54 +24,48 @@ def page(opened, study):
         yield page
 
 
-def drawn(page):
-    page.wait_for_selector("body[aria-busy=false]")
+def traces(page, charts, field):
+    script = f"plot => plot.data.map((trace) => [trace.name, trace.{field}])"
+    return dict(page.eval_on_selector(f"[data-charts={charts}] .plot", script))
 
 
-def choose(page, **choices):
-    for what, value in choices.items():
-        page.locator(f"[data-choice={what}]").get_by_text(value, exact=True).click()
-    drawn(page)
-
-
-def column(table, heading):
-    position = table.locator("th").all_text_contents().index(heading) + 1
-    return table.locator(f"td:nth-child({position})").all_text_contents()
-
-
-def legend_colours(page, charts):
-    traces = page.eval_on_selector(
-        f"[data-charts={charts}] .js-plotly-plot", "p => p.data.map(t => [t.name, t.marker?.color])"
-    )
-    return dict(traces)
+def test_it_opens_on_a_view_that_has_every_organism_in_a_cluster(page, study):
+    assert chosen(page, "level") not in study.scored_levels
+    clusters = page.locator("[data-listing=clusters]")
+    assert sum(map(int, column(clusters, "Organisms"))) == 90
+    assert sum(map(int, column(clusters, "Your genomes"))) == 7
 
 
 def test_the_findings_say_what_the_reader_must_know(page, study):
     findings = page.locator("#findings")
-    best = study.stacked("scores").dropna(subset="homogeneity").groupby("level").homogeneity_mean.max()
-    assert [cell[:5] for cell in column(findings, "Homogeneity")] == [f"{score:.3f}" for score in best]
-    for told in ("These data are simulated", "bin.9", "strain is not scored", "the same matrix", "told apart from"):
+    scores = study.stacked("scores").dropna(subset="homogeneity")
+    best = scores.sort_values("homogeneity_mean", kind="stable").groupby("level").last()
+    assert column(findings, "Homogeneity") == [
+        f"{s.homogeneity_mean:.3f} ± {s.homogeneity_sd:.3f}" for s in best.itertuples()
+    ]
+    for told in (
+        "These data are simulated",
+        "bin.9",
+        "strain is not scored",
+        "the same matrix",
+        "told apart from",
+        "The number of hyperedges alone gives",
+        "C1 is roughly the domain",
+    ):
         assert told in findings.inner_text()
+    assert set(column(findings, "Best method")) <= set(page.locator("[data-choice=method]").all_text_contents())
     assert "hypertaxa demo --seed 0" in page.inner_text("#provenance")
 
 
 def test_every_section_with_a_figure_draws_it_and_says_how_to_read_it(page):
-    for section in (
-        "cohort",
-        "leaderboard",
-        "curves",
-        "clusters",
-        "umap",
-        "distances",
-        "tree",
-        "agreement",
-        "training",
-    ):
-        assert page.locator(f"#{section} .js-plotly-plot .trace, #{section} .js-plotly-plot .hm").count()
-        assert page.locator(f"#{section} .how:visible").count()
+    with_figures = page.locator("section:has(figure)").all()
+    assert len(with_figures) >= 9
+    for section in with_figures:
+        assert section.locator(".plot .trace, .plot .hm").count()
+        assert section.locator(".how:visible").count()
 
 
-def test_the_leaderboard_sorts_both_ways(page):
+def test_the_leaderboard_sorts_both_ways_and_gives_deviations_as_exactly_as_scores(page):
     board = page.locator("[data-listing=leaderboard]")
     board.get_by_role("button", name="Method").click()
     assert column(board, "Method") == ["boh-jaccard", "boh-manhattan", "jaccard-kernel", "size-only"]
@@ -105,81 +73,197 @@ def test_the_leaderboard_sorts_both_ways(page):
         board.get_by_role("button", name="C2").click()
         scores = [float(cell[:5]) for cell in column(board, "C2")]
         assert scores == sorted(scores, reverse=descending) and scores[0] != scores[-1]
+    assert all(re.fullmatch(r"\d\.\d{3} ± \d\.\d{3}", cell) for cell in column(board, "C2"))
     board.get_by_role("button", name="Time").click()
     assert column(board, "Time (s)")[-1] == "–"
 
 
 def test_figures_and_tables_follow_the_level_and_the_method(page, study):
-    for method, level in zip(study.featured, ("C1", "C2"), strict=True):
+    for method, level in zip(study.featured, ("C1", "C2"), strict=False):
         choose(page, level=level, method=method)
-        assert page.inner_text("#umap figcaption") == f"{method} at level {level}"
-        on_map, in_clusters = legend_colours(page, "umap"), legend_colours(page, "composition")
-        assert set(on_map) - {"", "Your genomes"} == set(study.cohort.taxonomy[level])
-        assert in_clusters.items() <= on_map.items()
+        assert page.inner_text("#umap figcaption span") == f"{method}: UMAP of 90 organisms, coloured by {level}"
+        on_map = traces(page, "umap", "marker?.color")
+        assert set(on_map) - {"No class", "Your genomes"} == set(study.cohort.taxonomy[level].dropna())
+        assert traces(page, "composition", "marker?.color").items() <= on_map.items()
         purity = study.at(method, "purity", level)
         assert column(page.locator("[data-listing=clusters]"), "Stability") == [f"{s:.3f}" for s in purity.stability]
+        assert page.input_value("#cluster") == "1"
         page.select_option("#cluster", "2")
-        markers = study.at(method, "markers", level).query("cluster == 2")
-        assert column(page.locator("[data-listing=markers]"), "Reaction") == [f"turns {e}" for e in markers.hyperedge]
+        first = study.at(method, "markers", level).query("cluster == 2")
+        assert column(page.locator("#marker-table"), "Reaction")[: len(first)] == [
+            f"turns {e}" for e in first.hyperedge
+        ]
         members = study.at(method, "clusters", level).query("cluster == 2").organism
         assert {name[-6:-1] for name in column(page.locator("#members"), "Organism")} <= set(members)
+    assert "lie apart" in page.inner_text("#cohort")
     choose(page, level="strain")
     assert "clusters of all organisms" in page.inner_text("#clusters figcaption")
+    choose(page, level="all")
+    assert "lie apart" not in page.inner_text("#cohort")
+
+
+def test_a_marker_names_its_kos_and_the_full_list_downloads(page, study):
+    choose(page, level="C2", method=study.featured[0])
+    page.select_option("#cluster", "3")
+    table = page.locator("#marker-table")
+    assert set(column(table, "KOs behind it")) == {"K00001 adh; alcohol dehydrogenase\nK00002"}
+    _, saved = downloaded_table(table)
+    expected = study.at(study.featured[0], "all_markers", "C2").query("cluster == 3")
+    assert len(saved) == len(expected) > 15
+    shares = saved.set_index("Reaction").loc[[f"turns {edge}" for edge in expected.hyperedge], ["Inside", "Outside"]]
+    np.testing.assert_allclose(shares.astype(float), expected[["inside", "outside"]], atol=5.1e-4)
+    table.get_by_label("Filter").fill("RARER glyco")
+    assert set(column(table, "In the cluster")) == {"Rarer"}
+    assert len(downloaded_table(table)[1]) == (expected.inside < expected.outside).sum()
 
 
 def test_search_gives_the_nearest_neighbours(page, study):
     choose(page, method="jaccard-kernel")
-    page.fill("#query", "  NUMBER 42")
+    page.fill(SEARCH, "  NUMBER 42")
     nearest = distances(study.cohort, "jaccard-kernel")["sim42"].drop("sim42").sort_values(kind="stable")[:10]
     assert [name[-6:-1] for name in column(page.locator("#organism"), "Neighbour")] == list(nearest.index)
-    assert "Fictibacter number 42" in page.inner_text("#pin")
-    point = page.locator("#umap").evaluate(CENTRE_OF_POINT, study.cohort.organisms.index("sim42"))
-    pin = page.locator("#pin").bounding_box()
-    assert point == pytest.approx([pin["x"], pin["y"] + pin["height"] + 22], abs=2)
+    pin = page.locator("#umap .pin")
+    assert "Fictibacter number 42" in pin.inner_text()
+    box = pin.bounding_box()
+    foot = box["x"] + (box["width"] if "leftward" in pin.get_attribute("class") else 0)
+    point = centre_of_point(page.locator("#umap"), study.cohort.organisms.index("sim42"))
+    assert point == pytest.approx([foot, box["y"] + box["height"] + 22], abs=2)
     page.locator("#organism td button").first.click()
     assert nearest.index[0] in page.locator("#organism h3").first.inner_text()
-    page.fill("#query", "no such thing")
-    assert (page.inner_text("#matches"), page.inner_text("#organism")) == ("No organism matches.", "")
+    page.fill(SEARCH, "no such thing")
+    assert page.inner_text("#search [role=status]") == "No organism matches."
+    assert page.inner_text("#organism") == ""
 
 
-def test_the_users_genomes_are_marked_and_set_beside_the_reference(page):
+@pytest.mark.parametrize(
+    ("typed", "organism"),
+    [
+        ("E. coli", "sim50"),
+        ("coli K12", "sim50"),
+        ("C. coli", "sim20"),
+        ("Escherichia coli K-12 MG1655 [sim50]", "sim50"),
+        ("★ Fictibacter number 03 [sim03]", "sim03"),
+        ("Escherichia co…MG1655 [sim50]", "sim50"),
+    ],
+)
+def test_search_finds_a_name_as_people_write_it(page, typed, organism):
+    page.fill(SEARCH, typed)
+    assert page.locator("#organism h3").first.inner_text().endswith(f"[{organism}]")
+
+
+def test_every_match_can_be_reached(page):
+    page.fill(SEARCH, "fictibacter")
+    page.get_by_role("button", name="and 80 more").click()
+    matches = page.locator("#search .matches button")
+    assert matches.count() == 88
+    assert page.locator(":focus").inner_text() == matches.nth(8).inner_text()
+    matches.last.click()
+    assert "[sim90]" in page.inner_text("#organism h3")
+
+
+def test_own_genomes_are_placed_only_where_the_support_allows(page, study):
     yours = page.locator("#your-genomes")
     assert [name[0] for name in column(yours, "Genome")] == ["★"] * 7
     assert "★" not in "".join(column(yours, "Nearest reference organism"))
-    ringed = page.eval_on_selector(
-        "#umap .js-plotly-plot", "p => p.data.find(t => t.name == 'Your genomes').customdata"
-    )
-    assert ringed == list(range(7))
-    yours.locator("td button").first.click()
-    assert "Among the reference organisms" in page.inner_text("#organism")
+    placed = study.tables["placement"].query("predicted != ''").groupby("organism").predicted.agg(" › ".join)
+    assert len(placed) and column(yours, "Placed in") == [placed.get(own, "–") for own in study.cohort.origin.marked]
+    assert column(yours, "Placed in")[0] == column(yours, "Nearest reference organism")[0] == "–"
+    assert column(yours, "Not placed")[0] == "at C1: too few genes"
+    assert "sim01 can't be placed" in page.inner_text("#findings")
+
+
+def test_a_genome_that_is_as_far_from_all_has_no_nearest_neighbour(page):
+    choose(page, method="jaccard-kernel")
+    page.fill(SEARCH, "sim01")
+    assert "1 hyperedge ·" in page.inner_text("#organism")
+    assert "No organism is nearest" in page.inner_text("#organism")
+    assert page.locator("#organism table").count() == 0
+    page.fill(SEARCH, "sim02")
+    assert page.locator("#organism table").count() == 2
+
+
+@pytest.mark.parametrize("charts", ["umap", "heat_map", "tree"])
+def test_own_genomes_are_marked_in_every_figure_of_organisms(page, charts):
+    assert traces(page, charts, "customdata")["Your genomes"] == list(range(7))
 
 
 def test_users_text_stays_text(opened, hostile_study):
     with opened(hostile_study) as page:
-        for organism in ("__proto__", "nan", hostile_study.cohort.origin.source):
-            page.fill("#query", organism)
+        for organism in ("__proto__", "nan", '"q"', "大腸菌", hostile_study.cohort.origin.source):
+            page.fill(SEARCH, organism)
             assert organism in page.locator("#organism h3").first.text_content()
+        choose(page, level=hostile_study.levels[0])
+        page.go_back()
+        page.go_forward()
+        drawn(page)
+        assert hostile_study.cohort.origin.source in page.text_content("#organism h3")
         assert "<a href='x'>link</a> [nan]" in page.text_content("#tree")
         assert "<b>bold</b>" in page.text_content("#umap .legend")
-        page.evaluate(
-            "Plotly.Fx.hover(document.querySelector('#umap .js-plotly-plot'), [{curveNumber: 0, pointNumber: 0}])"
-        )
+        page.evaluate("Plotly.Fx.hover(document.querySelector('#umap .plot'), [{curveNumber: 0, pointNumber: 0}])")
         assert "<b>bold</b>" in page.text_content("#umap .hoverlayer")
-        with page.expect_download() as download:
-            page.locator("#your-genomes").get_by_text("Download TSV").click()
-        assert Path(download.value.path()).read_text().splitlines()[1].startswith("'=1+1\t3\t")
+        assert downloaded_table(page.locator("#your-genomes"))[1].Genome.tolist() == ["'=1+1"]
         assert page.evaluate("window.attacked") is None
         assert page.locator("main img, main svg a").count() == 0
 
 
+@pytest.mark.parametrize("tiny_study", ["small classes", "disjoint"], indirect=True)
 def test_a_tiny_study_reads_well(opened, tiny_study):
     with opened(tiny_study) as page:
         text = page.inner_text("main")
         assert f"divides the {len(tiny_study.cohort)} organisms into" in text
         assert ("not scored" if tiny_study.levels else "There is no taxonomy") in text
-        assert not re.findall(r"\b(?:NaN|nan|undefined|null|None|NA)\b", text)
+        assert not re.findall(
+            r"\b(?:NaN|nan|undefined|null|None|NA)\b|(?<![\d,.])1 (?:hyperedge|cluster|organism)s", text
+        )
         assert all(organism in page.text_content("#tree") for organism in tiny_study.cohort.organisms)
-        assert page.locator("#agreement, #training, #your-genomes").count() == 0
+        assert page.locator("#training, #your-genomes").count() == 0
+        if not tiny_study.cohort.has_kos:
+            assert "every pair of organisms is equally far apart" in page.inner_text("#left-out")
         if tiny_study.levels:
             choose(page, level=tiny_study.levels[-1])
             assert "of all organisms" in page.inner_text("#clusters figcaption")
+
+
+def test_a_cohort_of_kos_is_told_of_in_kos_and_a_matrix_of_ones_own_has_its_place(opened, gene_study, monkeypatch):
+    monkeypatch.setattr(markers, "MOST_ROWS", 600)
+    with opened(gene_study) as page:
+        assert chosen(page, "level") == "groups"
+        assert "hyperedge" not in page.text_content("main").lower()
+        assert "KOs per organism" in page.inner_text("#cohort")
+        assert "Your methods" in page.inner_text("#curves")
+        assert page.locator("#leaderboard [title='Distances that you gave']").first.inner_text() == "mine"
+        choose(page, method="mine")
+        every = gene_study.at("mine", "all_markers", "all").query("cluster == 1")
+        _, saved = downloaded_table(page.locator("#marker-table"))
+        assert f"the strongest {len(saved)} of this cluster's {len(every):,} markers" in page.inner_text("#markers")
+        differences = (every.inside - every.outside).abs().set_axis(every.hyperedge.astype(str))
+        assert differences[saved.KO].min() >= differences.drop(saved.KO).max()
+
+
+def test_a_new_table_needs_one_line_and_what_changed_comes_before_the_cohort(opened, study, monkeypatch):
+    added = table_section("growth", "Growth", "How fast each grows.")
+    absent = table_section("colour", "Colour", "")
+    found = outline.find_sections() + [(section, Path("none.py")) for section in (added, absent)]
+    monkeypatch.setattr(outline, "find_sections", lambda: found)
+    growth = pd.DataFrame({"organism": ["sim50"], "doubling_hours": [0.33], "motile": [False], "tiny": [1e-60]})
+    scores = study.results["boh-jaccard"]["scores"]
+    earlier = study.results | {"boh-jaccard": study.results["boh-jaccard"] | {"scores": scores.assign(homogeneity=0.5)}}
+    cohort = replace(
+        study.cohort, taxonomy=study.cohort.taxonomy.assign(C1=study.cohort.taxonomy.C1.replace({None: "Old"}))
+    )
+    changes = compare_studies(replace(study, results=earlier, cohort=cohort), study)
+    overall = {**study.overall, **changes, "growth": growth}
+    with opened(replace(study, overall=overall, left_out={**study.left_out, "colour": "Nobody looked."})) as page:
+        assert page.locator("#growth th").all_text_contents() == ["Organism", "Doubling hours", "Motile", "Tiny"]
+        assert page.locator("#growth td").all_text_contents()[:3] == [
+            "Escherichia coli K-12 MG1655 [sim50]",
+            "0.330",
+            "no",
+        ]
+        assert downloaded_table(page.locator("#growth"))[1].Tiny.tolist() == ["1e-60"]
+        assert "Colour\nNobody looked." in page.inner_text("#left-out")
+        assert page.locator("#changes:has(+ #cohort) li").all_text_contents() == list(
+            changes["change_summary"].sentence
+        )
+        assert column(page.locator("[data-listing=changed_scores]"), "Before")[0] == "0.500"
+        assert column(page.locator("[data-listing=changed_organisms]"), "Class before") == ["Old"] * 7

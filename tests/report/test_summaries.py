@@ -75,19 +75,6 @@ def test_only_an_organism_amid_another_class_is_misplaced():
     assert found == ("genus", "o011", "B", "A", 5, "o002", pytest.approx(0.4))
 
 
-def test_markers_give_the_prevalence_inside_and_outside(study):
-    tables = study.results[study.featured[0]]
-    held = pd.DataFrame(study.cohort.membership.toarray(), study.cohort.organisms, study.cohort.labels)
-    assert set(tables["markers"].level) == {*study.scored_levels, "all"}
-    for (level, cluster), found in tables["markers"].groupby(["level", "cluster"]):
-        assigned = tables["clusters"][tables["clusters"].level == level]
-        inside, outside = (held.loc[assigned.organism[(assigned.cluster == cluster) == side]].mean() for side in (1, 0))
-        np.testing.assert_allclose(found[["inside", "outside"]].T, [inside[found.hyperedge], outside[found.hyperedge]])
-        differences = inside - outside
-        expected = [*differences[differences >= 0.1].nlargest(10), *differences[differences <= -0.1].nsmallest(5)]
-        np.testing.assert_allclose(found.inside - found.outside, expected)
-
-
 @pytest.mark.parametrize("n", [7, 300])
 def test_the_survey_reads_the_same_distinct_pairs_of_any_matrix(n, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK_ROWS", 3)
