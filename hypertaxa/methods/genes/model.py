@@ -21,11 +21,14 @@ from hypertaxa.methods.weighted_overlap import landmark_rows, on_grid, packed
 
 FAINTEST = 0.05  # Lower probabilities are not filled in.
 _BLOCK = 256
+# A relative's ridge penalty, as a share of its size, is this over its completeness and closeness to these powers.
 _RIDGE = 0.2
+_COMPLETENESS_POWER = 3
+_CLOSENESS_POWER = 4
 _TINY = 1e-12
 _MOST_LOG_ODDS = 30  # Keeps the odds within float32.
 _SOFTENING = 0.02  # Keeps the log-odds of an expectation finite.
-_SIZE_RATIOS = 0.5, 1.5  # The range on which the coefficient of size was fitted.
+_SIZE_RATIOS = 0.5, 1.5  # A genome's size against its blend's counts only within this range.
 # Of a logistic regression on `Model.evidence`. `python -m benchmarks.genes DATA coefficients` fits them.
 COEFFICIENTS = {"constant": -2.4, "log_odds": 0.47, "expected": 4.98, "surprise": 4.5, "company": 0.62, "size": 2.19}
 
@@ -142,7 +145,7 @@ class Model:
         closeness = with_query / np.sqrt(sizes * completeness)
         closeness = divide(closeness, closeness.max(axis=1, keepdims=True))
         # Distant and incomplete relatives are held back more. Those with no closeness get no weight.
-        sizes *= 1 + _RIDGE / (completeness**3 * closeness**4 + _TINY)
+        sizes *= 1 + _RIDGE / (completeness**_COMPLETENESS_POWER * closeness**_CLOSENESS_POWER + _TINY)
         weights = np.linalg.solve(mutual, with_query[..., None])[..., 0]
         weights = divide(weights, (weights * completeness).sum(axis=1, keepdims=True))
         return self._landmarks.blend(rows, weights).clip(0, 1)
