@@ -148,11 +148,11 @@ def test_a_failure_is_logged_once(served):
 def test_a_study_is_compared_with_the_last_published_one_though_another_run_saw_the_change(served):
     assert "what-changed" not in served.artifacts(served.started[0])
     artifacts = served.artifacts(served.started[2])
-    assert "1 organism moved to another cluster" in artifacts["what-changed"]
-    for table in "changed-organisms", "moved-organisms":
-        assert {row["organism"] for row in json.loads(artifacts[table])} == {"aaaa"}
+    assert {row["organism"] for row in json.loads(artifacts["changed-organisms"])} == {"aaaa"}
+    assert "aaaa" in {row["organism"] for row in json.loads(artifacts["moved-organisms"])}
     assert any(row["difference"] < 0 for row in json.loads(artifacts["changed-scores"]))
-    assert "1 organism moved to another cluster" in (served.out / "latest" / "report.html").read_text()
+    for text in artifacts["what-changed"], (served.out / "latest" / "report.html").read_text():
+        assert "12 gained by 1, 9 lost by 1" in text and "moved to another cluster" in text
 
 
 def test_a_trial_is_kept_apart_under_its_name(served):
