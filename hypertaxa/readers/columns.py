@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from hypertaxa.errors import listed
 from hypertaxa.readers.containers import ArrowTable, arrow_buffer, text_of
-from hypertaxa.readers.files import tidy
+from hypertaxa.readers.files import merged_spellings, tidy
 from hypertaxa.readers.table import SPACES, Row, Table, cell_at
 
 if TYPE_CHECKING:
@@ -28,7 +28,10 @@ class Column(NamedTuple):
     codes: NDArray[np.int32]
 
     def per_row(self, function: Callable[[Any], Any], dtype: DTypeLike = bool) -> NDArray[Any]:
-        return np.array([function(cell) for cell in self.cells], dtype)[self.codes]
+        values = np.array([function(cell) for cell in self.cells], dtype)
+        if len(values) and (values == values[0]).all():
+            return np.full(len(self.codes), values[0])
+        return values[self.codes]
 
     def parsed(self, parse: Callable[[Any], Any]) -> Column:
         """The column of parsed cells. Those that come out equal are merged."""
@@ -36,14 +39,16 @@ class Column(NamedTuple):
         merged = np.array([seen.setdefault(parse(cell), len(seen)) for cell in self.cells], np.int32)
         return Column(list(seen), self.codes if len(seen) == len(self.cells) else merged[self.codes])
 
-    def where(self, rows: NDArray[np.bool_] | slice) -> Column:
-        codes = self.codes[rows]
+    def where(self, rows: NDArray[np.bool_]) -> Column:
+        return self if rows.all() else Column(self.cells, self.codes[rows]).without_unused()
+
+    def without_unused(self) -> Column:
         is_used = np.zeros(len(self.cells), bool)
-        is_used[codes] = True
+        is_used[self.codes] = True
         if is_used.all():
-            return Column(self.cells, codes)
+            return self
         cells = [self.cells[code] for code in np.flatnonzero(is_used).tolist()]
-        return Column(cells, (np.cumsum(is_used, dtype=np.int32) - 1)[codes])
+        return Column(cells, (np.cumsum(is_used, dtype=np.int32) - 1)[self.codes])
 
     def follows(self, other: Column) -> bool:
         """Whether rows that agree in the other column always agree in this one."""
@@ -70,13 +75,15 @@ def read_body(table: Table, line: int, header: Sequence[str], wanted: Collection
 
 
 def genome_names(column: Column) -> tuple[Column, list[str]]:
-    """A column of genomes with their names tidied, and a note if that made several one."""
+    """A column of genomes with their names tidied, and notes on names that are nearly the same."""
     names = column.parsed(tidy)
-    spellings = set(column.cells)
-    merged = [f"{cell!r} as {tidy(cell)!r}" for cell in column.cells if cell != tidy(cell) and tidy(cell)]
-    if len(names.cells) == len(spellings) or not merged:
-        return names, []
-    return names, [f"names that differ only in spaces or in how accents are stored were merged: {listed(merged)}."]
+    notes = []
+    merged = [f"{cell!r} as {tidy(cell)!r}" for cell in column.cells if tidy(cell) not in (cell, "")]
+    if merged and len(names.cells) < len(column.cells):
+        notes.append(f"names that differ only in spaces or in how accents are stored were merged: {listed(merged)}.")
+    if similar := [f"{name} and {other}" for name, other in merged_spellings(names.cells).items()]:
+        notes.append(f"these names are nearly the same, and were kept apart: {listed(similar)}.")
+    return names, notes
 
 
 def _read_rows(table: Table, line: int, header: Sequence[str], wanted: Collection[int]) -> Body:
@@ -84,7 +91,7 @@ def _read_rows(table: Table, line: int, header: Sequence[str], wanted: Collectio
     codes: dict[int, list[NDArray[np.int32]]] = {position: [np.empty(0, np.int32)] for position in wanted}
     lines: list[int] = []
     widths: list[int] = []
-    rows = _rows_below(table, line, header)
+    rows = _rows_below(table, line, header, wanted)
     while batch := list(islice(rows, _ROWS_AT_ONCE)):
         lines += [number for number, _ in batch]
         widths += [len(cells) for _, cells in batch]
@@ -96,14 +103,19 @@ def _read_rows(table: Table, line: int, header: Sequence[str], wanted: Collectio
     return Body(encoded, lines, widths)
 
 
-def _rows_below(table: Table, line: int, header: Sequence[str]) -> Iterator[Row]:
+def _rows_below(table: Table, line: int, header: Sequence[str], wanted: Collection[int]) -> Iterator[Row]:
     """Files that were joined end to end repeat their header, and their columns may come in another order."""
     names = set(header) - {""}
+    telltales = [header[position] for position in sorted(wanted) if header[position]][:2]
     order = None
     for number, cells in table.rows(line):
         if table.separator == SPACES and len(cells) > len(header):
             cells[len(header) - 1 :] = [" ".join(cells[len(header) - 1 :])]
-        if not names.isdisjoint(cells) and 2 * len(names.intersection(cells)) > len(names):
+        if (
+            telltales
+            and (telltales[0] in cells or telltales[-1] in cells)
+            and 2 * len(names.intersection(cells)) > len(names)
+        ):
             stripped = [cell.strip() for cell in cells]
             if added := set(stripped) - names - {""}:
                 cause = f"a second header adds the columns {listed(sorted(added))}"
@@ -150,7 +162,7 @@ def _from_arrow(column: pa.ChunkedArray) -> Column:
 
         column = pc.binary_join(column.cast(pa.list_(pa.string())), " ")
     if pa.types.is_nested(column.type) or pa.types.is_null(column.type) or not len(column):
-        return Column([""], np.zeros(len(column), np.int32)).where(slice(None))
+        return Column([""], np.zeros(len(column), np.int32)).without_unused()
     if not pa.types.is_dictionary(column.type):
         column = column.dictionary_encode()
     chunks = column.unify_dictionaries().chunks
@@ -160,4 +172,4 @@ def _from_arrow(column: pa.ChunkedArray) -> Column:
         chunk.indices.cast(pa.int32()).fill_null(len(cells)) if chunk.null_count else chunk.indices for chunk in chunks
     ]
     codes = np.concatenate([np.from_dlpack(part) for part in indices], dtype=np.int32)
-    return Column([*cells, None], codes).where(slice(None)).parsed(text_of)
+    return Column([*cells, None] if column.null_count else cells, codes).without_unused().parsed(text_of)

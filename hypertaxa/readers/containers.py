@@ -149,7 +149,7 @@ def _sheets(data: bytes, path: Path) -> list[Table]:
     try:
         workbook = CalamineWorkbook.from_filelike(BytesIO(data))
         for name in workbook.sheet_names:
-            rows = workbook.get_sheet_by_name(name).to_python()
+            rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
             text = "".join(_line_of(list(map(text_of, row))) for row in rows)
             if text.strip():
                 tables.append(Table(text.encode(), path, "\t", sheet=name))

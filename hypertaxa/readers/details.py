@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any
 
 from hypertaxa.errors import InputError, listed
 from hypertaxa.lineages import level_name
-from hypertaxa.readers.files import tidy
+from hypertaxa.readers.files import merged_spellings, tidy
 from hypertaxa.readers.headers import chosen, followed, title_of
 from hypertaxa.readers.metadata import QUALITY, quality_in, typed
 from hypertaxa.readers.options import Choice, ReadOptions, as_sources
 from hypertaxa.readers.reading import NAMES_IN_A_NOTE
-from hypertaxa.readers.sheets import Sheet, check_matched, load_sheets, merged_spellings, notes_on_matches
+from hypertaxa.readers.sheets import Sheet, check_matched, load_sheets, notes_on_matches
 from hypertaxa.readers.table import find_column
 from hypertaxa.readers.taxonomy import Classes, Ranks, add_level, chosen_levels, holds_classes, ranks_in
 from hypertaxa.spreadsheet import MISSING, column_key

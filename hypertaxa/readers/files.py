@@ -1,10 +1,11 @@
-"""Finding input files, loading their bytes, and naming a genome after its file."""
+"""Finding input files, loading their bytes, and the spelling of names."""
 
 import gzip
 import re
 import unicodedata
 import zlib
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterable, Iterator
 from io import BytesIO
 from pathlib import Path
 
@@ -94,3 +95,14 @@ def readable(file_name: str) -> str:
 def tidy(name: str) -> str:
     """A name on one line, with its accents composed: macOS stores them apart."""
     return unicodedata.normalize("NFC", " ".join(name.replace("\0", "").split()))
+
+
+def merged_spellings(names: Iterable[str]) -> dict[str, str]:
+    """`soil` and `Soil.` mean `Soil`, if that is the commonest spelling. Gives it for each of the others."""
+    counts = Counter(names)
+    usual: dict[str, str] = {}
+    spellings = {
+        name: usual.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        for name in sorted(counts, key=lambda name: (-counts[name], name.islower(), name.isupper(), name))
+    }
+    return {name: spelling for name, spelling in spellings.items() if name != spelling}

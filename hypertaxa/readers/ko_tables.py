@@ -24,6 +24,7 @@ from hypertaxa.readers.values import (
     is_other_id,
     kos_in,
     not_a_ko,
+    presence,
     rows_with_kos,
     starts_with_ko,
 )
@@ -42,7 +43,7 @@ class Tool(NamedTuple):
 _EGGNOG_COLUMNS = (
     "query.*|seed.*|evalue|score|.*eggnog.*|maxannotlvl|cog.*|description|preferredname|gos|goterms|ec|kegg.*|brite"
     "|cazy|bigg.*|pfams|.*tax.*level|.*scope|taxceiling|farthestdonorlineage|annotationconfidence|.*og(s|name|cat|desc)"
-    "|predictedgenename|md5"
+    "|predictedgenename|bestog.*|md5"
 )
 _ANVIO_COLUMNS = "gene.*|source|function|evalue|orthology"
 _DRAM_KOS = (*headers.KO_COLUMNS, "camperid")
@@ -73,7 +74,10 @@ def read_tool_table(table: Table, hints: Hints) -> Reading | None:
 
 
 def read_ko_table(table: Table, hints: Hints) -> Reading | None:
-    examples = list(islice(rows_with_kos(table), HEAD_LINES))
+    rows = rows_with_kos(table)
+    examples = list(islice(rows, HEAD_LINES))
+    if examples and table.may_be_wider(width := max(len(cells) for _, cells in examples)):
+        examples += {len(row[1]): row for row in rows if len(row[1]) > width}.values()
     layout = _with_header(table, examples, hints) or _without_header(table, examples, hints)
     return layout and _read(table, filled_in(layout, hints), hints)
 
@@ -181,18 +185,21 @@ def _without_header(table: Table, examples: list[Row], hints: Hints) -> Layout |
     if ko > 1 and not chosen("ko", hints.choices, header):
         raise _unnamed_kos(table, header, ko)
     filled = [[cell for _, cells in examples if not is_blank(cell := cell_at(cells, at))] for at in range(width)]
-    kos = [ko, *takewhile(lambda at: all(map(is_ko, filled[at])), range(ko + 1, width))]
+    kos = [ko, *takewhile(lambda at: filled[at] and all(map(is_ko, filled[at])), range(ko + 1, width))]
     layout = Layout("koala" if ko else "ko-list", _last_title_line(table, ko), header, kos)
     numbers = [at for at in range(ko + 1, width) if filled[at] and all(map(is_number, filled[at]))]
     if ko == 0 and len(numbers) > 1 and not hints.choices:
         raise table.fault(examples[0][0], "these counts have no header that names their genomes. Add one.")
     if ko == 0 and 1 in numbers:
         layout.count = 1
-    if ko == 0 and (_METABOLIC_FILE.fullmatch(table.path.name) or _has_genes_or_blanks(filled, len(examples))):
+    if (
+        ko == 0
+        and width > 1
+        and (_METABOLIC_FILE.fullmatch(table.path.name) or _has_genes_or_blanks(filled, len(examples)))
+    ):
         layout.format = "metabolic"
     # KOALA's detail has a definition and a score, then the runner-up and its score.
-    if ko == 1 and width > 3 and 2 not in numbers and all(map(is_number, filled[3])):
-        layout.features = [ko] if any(filled[3:]) and not any(map(is_ko, filled[2])) else kos
+    if ko == 1 and width > 3 and filled[3] and 2 not in numbers and all(map(is_number, filled[3])):
         layout.ignored = {3, 4, 5} if all(map(is_ko, chain(*filled[4:5]))) else set()
     if hints.format == layout.format:
         layout.ignored = set(range(width)) - {layout.count}
@@ -263,11 +270,13 @@ def _read_columns(table: Table, layout: Layout, hints: Hints) -> Reading:
             raise table.fault(body.lines[is_orphan.argmax()], "this row names no genome. Mend or remove it.")
     is_present = layout.presence(table, body, has_ko)
     if lists_genes:
-        is_present = ~body.columns[1].per_row(is_blank)
+        is_present = body.columns[1].per_row(lambda cell: presence(cell) is not False)
     else:
-        notes += check_accounted(table, layout, body, genomes, kos[0], has_ko)
+        notes += check_accounted(table, layout, body, genomes, kos[0], has_ko & is_present)
 
-    names = [name for name in genomes.cells if name] or [genome_name(table.path.name)]
+    is_total = genomes.per_row(lambda name: column_key(name) in headers.TOTALS)
+    is_present &= ~is_total
+    names = list(filter(None, genomes.where(~is_total).cells)) or [genome_name(table.path.name)]
     row_of = {name: row for row, name in enumerate(names)}
     owners = genomes.per_row(lambda name: row_of.get(name, 0), np.int32)
     rows, numbers = zip(*(_pairs(owners, column, is_present) for column in kos), strict=True)
@@ -288,7 +297,7 @@ def _kos_of(table: Table, layout: Layout, body: Body, position: int) -> Column:
         kos = kos_in(cell)
         if kos:
             return tuple(kos if has_header or is_ko(cell) else kos[:1])  # A definition may mention another KO.
-        may_be_other = layout.format != "eggnog" and (has_header or position > layout.features[0] or is_other_id(cell))
+        may_be_other = layout.format != "eggnog" and (has_header or (is_other_id(cell) and not is_number(cell)))
         if is_broken_ko(cell) or not (may_be_other or is_blank(cell)):
             row = (column.codes == column.cells.index(cell)).argmax()
             raise not_a_ko(table, body.lines[row], cell)

@@ -74,7 +74,7 @@ class Layout:
             names = Column(joined, codes.astype(np.int32))
         return names
 
-    def presence(self, table: Table, body: Body, rows: NDArray[np.bool_] | bool = True) -> NDArray[np.bool_]:
+    def presence(self, table: Table, body: Body, rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Whether each row has a count above zero and a score that reaches its threshold. Only `rows` are checked."""
         is_present = np.ones(len(body.lines), bool)
         if self.count is not None:
@@ -132,7 +132,7 @@ def check_accounted(
 ) -> list[str]:
     """Stop if a column without a role could change the result, and otherwise return notes.
 
-    `rows` are those that hold a KO or a hyperedge.
+    `rows` are those that count: each gives some genome a KO or a hyperedge.
     """
     if not layout.unaccounted:
         return []

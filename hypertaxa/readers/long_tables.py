@@ -44,19 +44,20 @@ def _read(table: Table, layout: Layout, hints: Hints) -> Reading:
         raise table.fault(line, "the organism or the hyperedge is missing. Mend or remove the row.")
     if not is_kept.any():
         raise InputError(f"{table.path}: the table has no rows. It needs one for each organism and hyperedge.")
-    check_accounted(table, layout, body, organisms, hyperedges, is_kept)
+    is_present = layout.presence(table, body, is_kept)
+    check_accounted(table, layout, body, organisms, hyperedges, is_kept & is_present)
     organisms = organisms.where(is_kept)
     hyperedges = hyperedges.where(is_kept)
     joined = [edge[0] for edge in hyperedges.cells if len(edge) == 1 and re.search("[,;|]", edge[0])]
     if 2 * len(joined) > len(hyperedges.cells):
         raise InputError(f"{table.path}: {joined[0]!r} would be one compound. Separate compounds by spaces.")
-    is_present = slice(None) if layout.count is None else layout.presence(table, body)[is_kept]
+    pairs = slice(None) if layout.count is None else is_present[is_kept]
     return Reading(
         table.path,
         layout.format,
         organisms.cells,
-        organisms.codes[is_present],
-        hyperedges.codes[is_present],
+        organisms.codes[pairs],
+        hyperedges.codes[pairs],
         hyperedges.cells,
         rule_of(hyperedges.cells),
         notes=notes,

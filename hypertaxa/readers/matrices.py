@@ -146,8 +146,11 @@ def _genome_columns(table: Table, hints: Hints, header: list[str], ko: int, body
         return []
     if any(keys[at] in ORGANISM_COLUMNS or (at < ko and keys[at] in headers.GENE_COLUMNS) for at in texts):
         return []
-    if len(numbers) == 1 and not all(headers.is_description(header[column]) for column in texts):
-        return []
+    if len(numbers) == 1:
+        kos_repeat = len({cells[ko] for cells in body}) < len(body)
+        could_be_ids = kos_repeat and all(map(presence, cells_of[numbers[0]]))
+        if (could_be_ids and not texts) or not all(headers.is_description(header[column]) for column in texts):
+            return []
 
     # A column called `sample` is a genome if it holds counts, and it names genomes if it holds their numbers.
     doubtful = [

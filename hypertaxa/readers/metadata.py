@@ -30,6 +30,7 @@ def _each_line(pattern: str) -> re.Pattern[str]:
 
 # Python's float() takes too much: `136_1` and `007` are ids.
 _PLAIN_NUMBERS = _each_line(r"[-+]?+(?:(?:0|[1-9]\d*+)(?:\.\d*+)?+|\.\d++)(?:[eE][-+]?\d++)?+")
+_SPACE_IN_THOUSANDS = re.compile(r"(?<=\d)[ \xa0\u202f'’](?=\d{3}\b)")
 _GROUPED_NUMBERS = _each_line(r"-?[1-9]\d{0,2}(?:,\d{3})*+(?:\.\d++)?|0(?:\.\d++)?")
 
 
@@ -41,7 +42,10 @@ def as_numbers(cells: Sequence[str], *, comma_is_decimal: bool = False) -> list[
     text = "\n".join(cells) + "\n"
     if not _PLAIN_NUMBERS.fullmatch(text):
         text = "".join("\n" if cell.lower() in _NO_NUMBER else cell.removesuffix("%").rstrip() + "\n" for cell in cells)
-        if comma_is_decimal or not _GROUPED_NUMBERS.fullmatch(text):
+        text = _SPACE_IN_THOUSANDS.sub("", text)
+        if re.search(r"\.\d{3},", text):
+            text = text.replace(".", "").replace(",", ".")
+        elif comma_is_decimal or not _GROUPED_NUMBERS.fullmatch(text):
             text = text.replace(",", ".")
         elif re.search(r",\d{3}[,.]", text):
             text = text.replace(",", "")

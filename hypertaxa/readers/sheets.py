@@ -1,7 +1,6 @@
 """Tables with a row per genome: finding their header, and matching their ids to the organisms."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from hypertaxa.lineages import is_lineage, is_rank, level_name
 from hypertaxa.readers.containers import frame_table, tables_in
 from hypertaxa.readers.files import genome_name, load, tidy
 from hypertaxa.readers.foreign import refuse_foreign
-from hypertaxa.readers.headers import LINEAGE_COLUMNS, ORGANISM_COLUMNS, chosen
+from hypertaxa.readers.headers import LINEAGE_COLUMNS, ORGANISM_COLUMNS, TOTALS, chosen
 from hypertaxa.readers.options import Choice, Source
 from hypertaxa.readers.table import HEAD_LINES, Row, Table, find_column
 from hypertaxa.spreadsheet import column_key
@@ -107,6 +106,8 @@ def _split_off_header(table: Table, rows: list[Row], organisms: set[str]) -> tup
     else:
         raise table.fault(rows[0][0], "the table has no header. Add a line that names each column.")
     rows = [(number, cells) for number, cells in rows if cells != header and not cells[0].startswith("#q2:")]
+    if rows and column_key(rows[-1][1][0]) in TOTALS:
+        rows.pop()
     if not rows:
         raise table.fault(line, "there is no row below this header. The table needs one for each organism.")
     if all(len(cells) == len(header) + 1 for _, cells in rows) and any(cells[-1] for _, cells in rows):
@@ -218,14 +219,3 @@ def notes_on_matches(sheets: Sequence[Sheet], kind: str) -> list[str]:
     if unused:
         notes.append(f"In the {kind}, but not among the inputs: {listed(unused)}.")
     return notes
-
-
-def merged_spellings(names: Iterable[str]) -> dict[str, str]:
-    """`soil` and `Soil.` mean `Soil`, if that is the commonest spelling. Gives it for each of the others."""
-    counts = Counter(names)
-    usual: dict[str, str] = {}
-    spellings = {
-        name: usual.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
-        for name in sorted(counts, key=lambda name: (-counts[name], name.islower(), name.isupper(), name))
-    }
-    return {name: spelling for name, spelling in spellings.items() if name != spelling}

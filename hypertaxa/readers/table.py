@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property
 from io import BytesIO, TextIOWrapper
-from itertools import dropwhile, islice
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -71,6 +71,22 @@ class Table:
 
     def _whole_lines(self) -> Iterator[Line]:
         """The lines, with those joined that a break within a quoted cell has parted."""
+        return self._joined_lines() if self._has_odd_quotes else self.lines()
+
+    @cached_property
+    def _has_odd_quotes(self) -> bool:
+        """Whether some line has an odd number of quotation marks."""
+        return b'"' in self.data and b'"' in self._only('"').replace(b'""', b"")
+
+    def may_be_wider(self, width: int) -> bool:
+        """Whether some line has more separators than a row of this many cells needs."""
+        return self.separator != SPACES and self.separator.encode() * width in self._only(self.separator)
+
+    def _only(self, mark: str) -> bytes:
+        """The text without anything but one character and the line breaks."""
+        return self.data.translate(None, bytes(set(range(256)) - set(f"{mark}\r\n".encode())))
+
+    def _joined_lines(self) -> Iterator[Line]:
         held: list[Line] = []
         for number, line in self.lines():
             if '"' in line and line.count('"') % 2:
@@ -143,8 +159,8 @@ class Table:
 
     def filled_lines(self, after: int) -> Iterator[Line]:
         blank = f'{self.separator}" \t\n'
-        for number, line in dropwhile(lambda line: line[0] <= after, self._whole_lines()):
-            if line.lstrip(blank) and not line.startswith(_COMMENT):
+        for number, line in self._whole_lines():
+            if number > after and line.lstrip(blank) and not line.startswith(_COMMENT):
                 yield number, line
 
     def plain_column(self, after: int, column: int) -> tuple[int, str] | None:

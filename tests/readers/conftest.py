@@ -1,4 +1,6 @@
 import gzip
+import io
+import zipfile
 
 import pytest
 
@@ -45,3 +47,35 @@ def write(tmp_path):
 @pytest.fixture
 def small_map(write):
     return write("map/ko01100.xml", kgml())
+
+
+@pytest.fixture(autouse=True)
+def new_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HYPERTAXA_HOME", str(tmp_path / "home"))
+
+
+def kos_by_genome(cohort):
+    return {organism: {int(ko[1:]) for ko in cohort.kos_of(organism)} for organism in cohort.organisms}
+
+
+def workbook(**sheets):
+    """The least .xlsx that holds these rows."""
+
+    def cell(value):
+        return f'<c t="inlineStr"><is><t>{value}</t></is></c>' if isinstance(value, str) else f"<c><v>{value}</v></c>"
+
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w") as archive:
+        names = "".join(f'<sheet name="{name}" r:id="{name}"/>' for name in sheets)
+        archive.writestr("xl/workbook.xml", f'<workbook xmlns:r="r"><sheets>{names}</sheets></workbook>')
+        kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+        link = f'<Relationship Id="w" Type="{kind}/officeDocument" Target="xl/workbook.xml"/>'
+        archive.writestr("_rels/.rels", f"<Relationships>{link}</Relationships>")
+        links = "".join(
+            f'<Relationship Id="{name}" Type="{kind}/worksheet" Target="worksheets/{name}.xml"/>' for name in sheets
+        )
+        archive.writestr("xl/_rels/workbook.xml.rels", f"<Relationships>{links}</Relationships>")
+        for name, rows in sheets.items():
+            body = "".join(f"<row>{''.join(map(cell, row))}</row>" for row in rows)
+            archive.writestr(f"xl/worksheets/{name}.xml", f"<worksheet><sheetData>{body}</sheetData></worksheet>")
+    return data.getvalue()

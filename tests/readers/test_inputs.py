@@ -17,7 +17,7 @@ from hypertaxa.readers.files import genome_name
 from hypertaxa.readers.options import ReadOptions
 from storage.snapshots import archive, catalogue
 from storage.sources import input_hashes
-from tests.readers.conftest import ELEMENTS, kgml
+from tests.readers.conftest import ELEMENTS, kgml, kos_by_genome
 
 RUN = "import sys; from flows.cli import app; app(sys.argv[1:], standalone_mode=False); "
 SUMMARY = "user_genome\tclassification\nbin.1\td__Bacteria;p__P1\nbin.2\td__Bacteria;p__P2\n"
@@ -27,11 +27,6 @@ SUMMARY = "user_genome\tclassification\nbin.1\td__Bacteria;p__P1\nbin.2\td__Bact
 def folder(write):
     write("genomes/more/bin.2.ko.txt.gz", "g1\tK00003\n")
     return write("genomes/bin.1.txt", "K00001\nK00002\nK09999\n").parent
-
-
-@pytest.fixture(autouse=True)
-def new_home(tmp_path, monkeypatch):
-    monkeypatch.setenv("HYPERTAXA_HOME", str(tmp_path / "home"))
 
 
 @pytest.fixture
@@ -97,6 +92,36 @@ def test_two_inputs_with_one_name_are_an_error(write, folder, small_map):
 def test_a_tools_own_file_name_gives_way_to_the_folder(write, small_map):
     paths = [write(f"koala/{name}/user_ko.txt", "g\tK00001\n") for name in ("b", "a")]
     assert read(paths, kegg_map=small_map).organisms == ("a", "b")
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"a/kofam/out.tsv": "K00001", "b/kofam/out.tsv": "K00001"}, {"a": {1}, "b": {1}}),
+        ({"a.txt": "K00001", "a.csv": "K00001\nK00002", "b.txt": "K00001"}, {"a": {1, 2}, "b": {1}}),
+        ({"a.txt": "K00001", "backup/a.txt": "K00001"}, {"a": {1}}),
+        ({"all.tsv": "bin\tko\na\tK00001\nb\tK00002", "work/a/part.tsv": "bin\tko\na\tK00001"}, {"a": {1}, "b": {2}}),
+        ({"a.tsv": "K00001", "a.gbff": "LOCUS    c1", "a.txt": "Sequence(s):", "stats.tsv": "a\t4"}, {"a": {1}}),
+    ],
+)
+def test_each_genome_of_a_folder_is_read_once(write, tmp_path, files, expected):
+    for name, text in files.items():
+        write(f"out/{name}", text)
+    cohort = read(tmp_path / "out")
+    assert kos_by_genome(cohort) == expected
+    assert cohort.origin.notes
+    assert str(tmp_path) not in str(cohort.origin)
+
+
+def test_two_files_that_disagree_on_a_genome_are_an_error(write):
+    write("out/a.kofam.txt", "K00001")
+    with pytest.raises(InputError, match="same name: a"):
+        read(write("out/a.koala.txt", "K00002").parent)
+
+
+def test_a_mix_of_tools_is_kept_as_metadata(write):
+    cohort = read([write("a.txt", "g1\tK00001\n"), write("b.tsv", "query\tseed_ortholog\tKEGG_ko\ng1\ts\tK00001\n")])
+    assert cohort.metadata.annotation_tool.tolist() == ["koala", "eggnog"]
 
 
 def test_workers_read_what_one_process_reads(write, folder, small_map, monkeypatch):

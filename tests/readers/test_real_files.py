@@ -79,6 +79,25 @@ def test_the_archaeal_cohort(shared_data):
     assert [row.hyperedges for row in rows] == cohort.hyperedge_counts.tolist()
 
 
+def test_bakta_dram2_and_checkm2(shared_data):
+    folder = shared_data / "user"
+    assert read(folder / "bakta/assembly.tsv").ko_counts.tolist() == [15]
+    assert read(folder / "dram/dram2_raw-annotations.tsv.gz").ko_counts.tolist() == [581]
+    bins = ["MEGAHIT-MetaBAT2Refined-test_minigut.1", "MEGAHIT-MetaBAT2Refined-test_minigut.2"]
+    details = read_details(bins, ReadOptions(taxonomy=folder / "checkm/checkm2_quality_report.tsv"))
+    assert not details.classes
+    assert (details.metadata["completeness"], details.metadata["Contig_N50"]) == ([16.25, 18.33], [23272, 7052])
+
+
+def test_cohorts_of_kos(shared_data):
+    fox, ocean = (shared_data / "cohorts" / name for name in ("fox", "ocean"))
+    cohort = read(fox / "kos.parquet", metadata=fox / "metadata.tsv", tree=fox / "tree.nwk")
+    assert (len(cohort), len(cohort.tree.organisms), cohort.completeness[0]) == (143, 143, 97.97)
+    cohort = read(ocean / "kos.parquet", taxonomy=ocean / "metadata.tsv")
+    assert (len(cohort), len(cohort.kos), len(cohort.taxonomy.columns)) == (1008, 1192, 7)
+    assert list(cohort.metadata.select_dtypes(object)) == ["drep_cluster", "watermass", "sample", "date"]
+
+
 def test_kegg_files(shared_data):
     folder = shared_data / "kegg"
     cohort = read(folder / "cohort.parquet", taxonomy=folder / "taxonomy.tsv")

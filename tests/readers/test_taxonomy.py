@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 from hypertaxa import InputError, read
+from hypertaxa.lineages import parse_lineage
 from hypertaxa.readers.sheets import match_names
 
 ORGANISMS = ["007", "NA", "bin.1", "nan"]
@@ -56,6 +57,35 @@ def test_lineages_without_prefixes_go_by_position_and_epithets_get_their_genus(c
     cohort = classify("id|taxonomy\n007|Bacteria;P1;;O1\nnan|k__Bacteria; g__Vibrio; s__alba\n")
     assert cohort.taxonomy.loc["007"].dropna().to_dict() == {"domain": "Bacteria", "phylum": "P1", "order": "O1"}
     assert cohort.taxonomy.loc["nan", "species"] == "Vibrio alba"
+
+
+@pytest.mark.parametrize(
+    ("lineage", "expected"),
+    [
+        ("Bacteria;Terrabacteria group;Firmicutes;Bacilli", "domain=Bacteria phylum=Firmicutes class=Bacilli"),
+        (
+            "Bacteria;Terrabacteria group;Cyanobacteriota;Nostocales;Nostocaceae;Nostoc",
+            "domain=Bacteria phylum=Cyanobacteriota order=Nostocales family=Nostocaceae",
+        ),
+        ("Eukaryota;Opisthokonta;Fungi;Dikarya", "domain=Eukaryota"),
+        ("Bacillota;Bacilli;Bacillales", "phylum=Bacillota order=Bacillales"),
+        (
+            "Bacteria;P;C;SAR11 clade;F;NS5 marine group",
+            "domain=Bacteria phylum=P class=C order=SAR11 clade family=F genus=NS5 marine group",
+        ),
+        ("d__Archaea;x__TACK group;p__P1", "domain=Archaea phylum=P1"),
+        ("1;131567;2", ""),
+    ],
+)
+def test_a_rank_is_given_only_where_it_is_certain(lineage, expected):
+    assert " ".join(f"{rank}={name}" for rank, name in parse_lineage(lineage)[0].items()) == expected
+
+
+def test_of_several_lineages_the_user_chooses(classify):
+    table = "bin|old|new\n007|d__B;p__Firmicutes|d__B;p__Bacillota\n"
+    with pytest.raises(InputError, match="--column lineage=old"):
+        classify(table)
+    assert classify(table, columns={"lineage": "new"}).taxonomy.phylum["007"] == "Bacillota"
 
 
 def test_several_summaries_and_those_without_a_lineage(classify):
