@@ -537,7 +537,7 @@ def _json_array(value: Any) -> NDArray[np.uint8]:
 def _hash(arrays: Iterable[NDArray[Any]]) -> str:
     digest = hashlib.sha256()
     for array in arrays:
-        digest.update(np.ascontiguousarray(array))
+        digest.update(np.ascontiguousarray(array).data)
     return digest.hexdigest()
 
 

@@ -216,8 +216,6 @@ def input_hashes(inputs: Sequence[str], options: ReadOptions) -> dict[str, str]:
 
 def _split(inputs: Sources) -> tuple[list[str], list[Source]]:
     """The stored cohorts, and the other inputs. A folder called kegg is given as ./kegg."""
-    references = []
-    others = []
-    for item in as_list(inputs):
-        (references if isinstance(item, str) and catalogue.is_reference(item) else others).append(item)
-    return references, as_sources(others)
+    items = as_list(inputs)
+    references = [item for item in items if isinstance(item, str) and catalogue.is_reference(item)]
+    return references, as_sources([item for item in items if not (isinstance(item, str) and item in references)])

@@ -16,7 +16,8 @@ from hypertaxa.readers.containers import frame_table, tables_in
 from hypertaxa.readers.files import load
 from hypertaxa.readers.foreign import refuse_foreign
 from hypertaxa.readers.hypergraphs import read_hif, read_kgml, read_pickle
-from hypertaxa.readers.ko_tables import TOOLS, read_ko_table, read_tool_table
+from hypertaxa.readers.ko_layouts import TOOLS
+from hypertaxa.readers.ko_tables import read_ko_table, read_tool_table
 from hypertaxa.readers.layout import Hints
 from hypertaxa.readers.long_tables import read_long_table
 from hypertaxa.readers.matrices import read_matrix
@@ -89,12 +90,13 @@ def _read_json(data: bytes, path: Path) -> Reading:
         raise InputError(f"{path}: broken JSON ({error}).") from None
     if "incidences" not in document and not {"reactions", "metabolites"} <= document.keys():
         raise SideFileError(f"{path}: this JSON has neither HIF's incidences nor COBRA's reactions.")
-    name, reader = ("HIF", read_hif) if "incidences" in document else ("COBRA JSON", read_cobra_json)
+    is_hif = "incidences" in document
     try:
-        return reader(document, path)
+        return read_hif(document, path) if is_hif else read_cobra_json(document, path)
     except InputError:
         raise
     except (KeyError, TypeError, AttributeError, ValueError) as error:
+        name = "HIF" if is_hif else "COBRA JSON"
         cause = f"an entry lacks {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{path}: this is not valid {name} ({cause}). Export it again.") from None
 

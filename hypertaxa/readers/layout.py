@@ -1,5 +1,6 @@
 """The role of each column of a table, and the rule that a table is read only when all of them are accounted for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -53,13 +54,20 @@ class Layout:
 
     @property
     def wanted(self) -> set[int]:
-        return set(range(len(self.header))) - self.ignored | {*self.features, *self.genome, *self.score}
+        """The columns that have to be read."""
+        counts = [] if self.count is None else [self.count]
+        return {*self.features, *self.genome, *counts, *self.score, *self.unaccounted}
 
     @property
     def roles(self) -> str:
         features = "hyperedges" if self.format == "long-table" else "KOs"
-        roles = {"genomes": self.genome, "genes": [self.gene], features: self.features, "counts": [self.count]}
-        roles["scores and thresholds"] = self.score
+        roles: dict[str, Sequence[int | None]] = {
+            "genomes": self.genome,
+            "genes": [self.gene],
+            features: self.features,
+            "counts": [self.count],
+            "scores and thresholds": self.score,
+        }
         titles = {role: [title_of(self.header, at) for at in given if at is not None] for role, given in roles.items()}
         return "; ".join(f"{role} from {listed(names, 5)}" for role, names in titles.items() if names)
 
@@ -77,7 +85,9 @@ class Layout:
     def presence(self, table: Table, body: Body, rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Whether each row has a count above zero and a score that reaches its threshold. Only `rows` are checked."""
         is_present = np.ones(len(body.lines), bool)
-        if self.count is not None:
+        if self.format == "metabolic" and self.count is not None:  # A list of genes stands for their count.
+            is_present = body.columns[self.count].per_row(lambda cell: presence(cell) is not False)
+        elif self.count is not None:
             counts = body.columns[self.count]
             if (is_wrong := counts.per_row(lambda cell: presence(cell) is None) & rows).any():
                 row = is_wrong.argmax()
@@ -122,7 +132,7 @@ def filled_in(layout: Layout, hints: Hints) -> Layout:
         gene=gene,
         count=count,
         score=() if score is None or threshold is None else (score, threshold),
-        ignored={*layout.ignored, *given["ignore"], *runners_up} - {count},
+        ignored={*layout.ignored, *given["ignore"], *runners_up},
         settled=frozenset(role for role, positions in given.items() if positions),
     )
 
@@ -143,27 +153,39 @@ def check_accounted(
     for position in layout.unaccounted:
         name = layout.header[position]
         column = body.columns[position].where(rows).parsed(str.strip)
-        examples = listed((repr(cell[:30]) for cell in column.cells), 3)
         is_first_and_unnamed = position == 0 and not name
         limit = _REPEATING_AS_NO_GENES_DO if is_first_and_unnamed else _REPEATING
         if "ko" not in layout.settled and any(map(is_ko, body.columns[position].cells)):
-            role, cause = "ko", "holds KOs too"
+            role = "ko"
         elif "count" not in layout.settled and _could_be_counts(name, column, is_first_and_unnamed):
-            role, cause = "count", f"has zeros or blanks, and could hold counts ({examples})"
+            role = "count"
         elif "genome" not in layout.settled and _could_name_genomes(name, column, genomes, features, limit):
-            role, cause = "genome", f"could name genomes ({examples})"
+            role = "genome"
         else:
             if is_first_and_unnamed and _could_name_genomes(name, column, genomes, features, _REPEATING):
                 notes.append("column 1 repeats, and was taken for genes. If it names genomes, give --column genome=1.")
             continue
-        # Choosing one column of KOs leaves out the others, so the option names them all.
-        positions = [*layout.features, position] if role == "ko" else [position]
-        if_so = " ".join(option_for(role, layout.header, each) for each in positions)
-        if_not = option_for("gene" if is_first_and_unnamed and role == "genome" else "ignore", layout.header, position)
-        doubts.append(f"{title_of(layout.header, position)} {cause}: if so give {if_so}, and if not {if_not}.")
+        doubts.append(_question(layout, position, role, column))
     if doubts:
         raise InputError(f"{table.path}: it is not clear how to read this table. {' '.join(doubts[:5])}")
     return notes
+
+
+def _question(layout: Layout, position: int, role: str, column: Column) -> str:
+    """What was seen in a column, and the options that settle its role."""
+    examples = listed((repr(cell[:30]) for cell in column.cells), 3)
+    seen = {
+        "ko": "holds KOs too",
+        "count": f"has zeros or blanks, and could hold counts ({examples})",
+        "genome": f"could name genomes ({examples})",
+    }[role]
+    # Choosing one column of KOs leaves out the others, so the option names them all.
+    positions = [*layout.features, position] if role == "ko" else [position]
+    if_so = " ".join(option_for(role, layout.header, each) for each in positions)
+    is_usually_genes = role == "genome" and position == 0 and not layout.header[0]
+    if_not = option_for("gene" if is_usually_genes else "ignore", layout.header, position)
+    title = layout.header[position] or f"Column {position + 1}"
+    return f"{title} {seen}: if so give {if_so}, and if not {if_not}."
 
 
 def _could_be_counts(name: str, column: Column, could_be_row_numbers: bool) -> bool:

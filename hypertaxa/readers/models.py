@@ -32,15 +32,15 @@ class _Reaction(NamedTuple):
 def read_sbml(root: _Element, path: Path) -> Reading:
     if root.get("level") == "1":
         raise InputError(f"{path}: SBML level 1 is not read. Convert the model to level 2 or 3.")
-    space = root.tag.removesuffix("sbml")
-    species = root.findall(f"{space}model/{space}listOfSpecies/{space}species")
+    namespace = root.tag.removesuffix("sbml")
+    species = root.findall(f"{namespace}model/{namespace}listOfSpecies/{namespace}species")
     ids = {element.get("id", ""): _unescape(element.get("id", "").removeprefix("M_")) for element in species}
     outside = {element.get("id", "") for element in species if element.get("boundaryCondition") in ("true", "1")}
     reactions = []
-    for element in root.iterfind(f"{space}model/{space}listOfReactions/{space}reaction"):
-        sides: dict[str, list[str]] = {f"{space}listOfReactants": [], f"{space}listOfProducts": []}
+    for element in root.iterfind(f"{namespace}model/{namespace}listOfReactions/{namespace}reaction"):
+        sides: dict[str, list[str]] = {f"{namespace}listOfReactants": [], f"{namespace}listOfProducts": []}
         for side in element.iterchildren(*sides):
-            for reference in side.iterchildren(f"{space}speciesReference"):
+            for reference in side.iterchildren(f"{namespace}speciesReference"):
                 if (name := reference.get("species", "")) not in ids:
                     raise InputError(f"{path}, line {reference.sourceline}: the species {name!r} is not declared.")
                 sides[side.tag].append(name)
@@ -58,8 +58,9 @@ def read_cobra_json(model: dict[str, Any], path: Path) -> Reading:
             raise InputError(f"{path}: reaction {reaction['id']} has the metabolite {min(unknown)!r}, not declared.")
         annotation = reaction.get("annotation")
         term = str(annotation.get("sbo", "")) if isinstance(annotation, dict) else ""
-        sides = ([name for name, amount in amounts.items() if amount * sign > 0] for sign in (-1, 1))
-        reactions.append(_Reaction(reaction["id"], reaction.get("name") or "", term, *sides))
+        substrates = [name for name, amount in amounts.items() if amount < 0]
+        products = [name for name, amount in amounts.items() if amount > 0]
+        reactions.append(_Reaction(reaction["id"], reaction.get("name") or "", term, substrates, products))
     return _model(path, "cobra-json", reactions, _compounds(ids), set())
 
 

@@ -37,20 +37,20 @@ def ranks_in(sheet: Sheet, choices: Sequence[Choice]) -> Ranks:
     """A table's ranks: from lineages with prefixes, or else from columns named so, or else from other lineages."""
     if given := chosen("lineage", choices, sheet.header):
         return _split_lineages(sheet, given[0])
+    levels = {level_name(name): at for at, name in enumerate(sheet.header) if at != sheet.id_column}
+    # An `order` or a `class` of numbers is no rank.
     rank_columns = {
-        level: position
-        for position, level in enumerate(map(level_name, sheet.header))
-        if is_rank(level)
-        and position != sheet.id_column
-        and not (level in RANKS and as_numbers(sheet.columns[position]))
+        level: at
+        for level, at in levels.items()
+        if is_rank(level) and not (level in RANKS and as_numbers(sheet.columns[at]))
     }
     if set(rank_columns) == {"strain"}:  # Alone, it is a name among other facts.
         rank_columns = {}
     samples = [list(islice(filter(None, cells), _CELLS_LOOKED_AT)) for cells in sheet.columns]
     named = [sheet.keys.index(name) for name in LINEAGE_COLUMNS if name in sheet.keys]
     prefixed = [position for position, cells in enumerate(samples) if any(map(is_lineage, cells))]
-    if position := [position for position in named if position in prefixed]:
-        return _split_lineages(sheet, position[0])
+    if named_and_prefixed := [position for position in named if position in prefixed]:
+        return _split_lineages(sheet, named_and_prefixed[0])
     if rank_columns:
         return Ranks({level: sheet.columns[at] for level, at in rank_columns.items()}, [*rank_columns.values()])
     if len(prefixed) > 1:
@@ -83,12 +83,8 @@ def holds_classes(name: str, cells: Sequence[str]) -> bool:
     if words & _REMARK_WORDS or all(map(_DATE.fullmatch, distinct)):
         return False
     if as_numbers(filled):  # Whole numbers that repeat are taken for labels, as of clusters.
-        return (
-            all(map(str.isdecimal, distinct))
-            and 1 < len(distinct) < len(filled)
-            and not words & _MEASURE_WORDS
-            and (len(filled) <= _FEW_ROWS or 2 * len(distinct) <= len(filled))
-        )
+        most_classes = len(filled) - 1 if len(filled) <= _FEW_ROWS else len(filled) // 2
+        return all(map(str.isdecimal, distinct)) and 1 < len(distinct) <= most_classes and not words & _MEASURE_WORDS
     return len(filled) <= _FEW_ROWS or len(distinct) < len(filled)
 
 

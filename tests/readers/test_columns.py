@@ -41,6 +41,8 @@ def table(write):
         ("gene|KO|ok / g1|K00001|yes / g2|K00002|no", "--column count=ok", {"x": {1}}),
         ("gene|KO|blast / g1|K00001| / g2||K00002", "--column ko=KO --column ko=blast", {"x": {1, 2}}),
         ("gene|KO|blast / g1|K00001| / g2||K00002", "--column ignore=blast", {"x": {1}}),
+        ("K00001|1.1.1.1 / K00002|", "--format ko-list", {"x": {1, 2}}),
+        ("K00001|gene_1 / K00002|", "--format metabolic", {"x": {1}}),
         ("module|missing / M00001|K00001", "--column ko=missing", {"x": {1}}),
         ("KO|N|S / K00001|1|0 / K00002|1|1", "--format ko-matrix", {"N": {1, 2}, "S": {2}}),
         ("KO|count|b / K00001|1|0 / K00002|0|1", "--column count=count", {"x": {1}}),
@@ -70,7 +72,7 @@ def test_doubt_stops_the_reading_and_prints_the_option_that_settles_it(table, te
 def test_what_starts_far_down_is_accounted_for_too(table):
     genes = "".join(f"g{gene}|K00001 / " for gene in range(150))
     assert kos_by_genome(read(table(genes + "x|K00002|K00003"))) == {"x": {1, 2, 3}}
-    with pytest.raises(InputError, match="column 3 holds KOs too"):
+    with pytest.raises(InputError, match="Column 3 holds KOs too"):
         read(table("gene|KO / " + genes + "x|K00002|K00003"))
     absent = "".join(f"K{ko:05d}| / " for ko in range(150))
     with pytest.raises(InputError, match="--column count=2"):
