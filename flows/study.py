@@ -153,7 +153,7 @@ def _score(run: Run, progress: Progress, tasks: Submissions, matrices: Mapping[s
                 after = [scored[ready]]
                 subsampled[ready] = tasks.start(scoring.score_subsamples, ready, run, progress, ready, after=after)
     if subsampled:
-        progress.expect("Subsamples", len(subsampled) * run.plan.design.resamples)
+        progress.expect("Subsamples", len(subsampled) * len(run.plan.subsample_batches))
     list(tasks.as_completed(subsampled))
     return run.with_design(run.plan.design.with_featured(scoring.gather_scores(whole(run), names)))
 
@@ -184,7 +184,7 @@ def _job_counts(run: Run) -> dict[str, int]:
     if not run.intent.distances_only:
         counts |= {
             "Evaluation": len(design.matrices) + 1,
-            "Subsamples": design.resamples * design.most_resampled,
+            "Subsamples": len(plan.subsample_batches) * design.most_resampled,
             "Analyses": len(analyses()),
             "Report": len(report_files.DRAWN),
         }

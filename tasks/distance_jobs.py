@@ -9,7 +9,7 @@ import numpy as np
 from distributed import get_worker
 
 from hypertaxa.cohort import Arrays, Cohort
-from hypertaxa.errors import HypertaxaError
+from hypertaxa.evaluation.matrix import check_distances, mirrored
 from hypertaxa.methods.method import Features, Training
 from hypertaxa.study.assembly import Cost
 from hypertaxa.study.provenance import device_used
@@ -111,8 +111,9 @@ def compute_tile(plan: Plan, name: str, row: int, column: int) -> Cost | None:
         left = _features(plan, name, row)
         right = left if row == column else _features(plan, name, column)
         tile = plan.design.methods[name].distances(left, right)
-        if not np.isfinite(tile.max()):
-            raise HypertaxaError(f"{name} gave a distance that is not a number. Check its parameters.")
+        check_distances(tile, name)
+        if row == column:
+            tile = mirrored(tile)
         for matrix in lacking:
             if matrix.attributes.get("key") != key:  # This job has outlived its driver.
                 raise BusyError(f"Another run has taken over {store.url}.")

@@ -25,11 +25,11 @@ def score(run: Run, progress: Progress, name: str) -> pd.DataFrame:
 
 @step("Subsamples of")
 def score_subsamples(run: Run, progress: Progress, name: str) -> None:
-    subsamples = [(run.plan, name, number) for number in range(run.plan.design.resamples)]
+    subsamples = [(run.plan, name, numbers) for numbers in run.plan.subsample_batches]
     memory = clustering_bytes(run.plan)
     with progress.stage("Subsamples") as advance:
         run.cluster.run(
-            jobs.score_subsample, subsamples, priority=priorities.SUBSAMPLES, memory=memory, on_done=advance
+            jobs.score_subsamples, subsamples, priority=priorities.SUBSAMPLES, memory=memory, on_done=advance
         )
 
 

@@ -10,7 +10,7 @@ from hypertaxa.analysis.analysis import Tables
 from hypertaxa.analysis.registry import analyses, carry_out
 from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.evaluation.levels import Level, plan_levels
-from hypertaxa.evaluation.matrix import Matrix, SizeDifferences
+from hypertaxa.evaluation.matrix import Matrix, SizeDifferences, held
 from hypertaxa.evaluation.scoring import resample, score_levels, with_resamples
 from hypertaxa.study.assembly import Costs, assemble
 from hypertaxa.study.study import BASELINE, Study
@@ -62,17 +62,20 @@ def score(plan: Plan, name: str) -> pd.DataFrame:
 
     def compute() -> Tables:
         work.save_origin(plan.store, plan.keys.scores(name), plan.stamp())
-        return score_levels(stored.matrix(name), stored.cohort().organisms, _levels(plan))
+        return score_levels(held(stored.matrix(name)), stored.cohort().organisms, _levels(plan))
 
     return with_resamples(_kept(plan, _scores_path(plan, name), compute), [])["scores"]
 
 
-def score_subsample(plan: Plan, name: str, number: int) -> None:
-    def compute() -> Tables:
+def score_subsamples(plan: Plan, name: str, numbers: range) -> None:
+    """Several share one reading of the matrix."""
+    store = plan.store
+    if wanted := [number for number in numbers if store.load_tables(_subsample_path(plan, name, number)) is None]:
+        matrix = held(StoredResults(plan).matrix(name))
+        levels = _levels(plan)
         clusters = _load(plan, _scores_path(plan, name))["clusters"]
-        return resample(StoredResults(plan).matrix(name), _levels(plan), clusters, number)
-
-    _kept(plan, _subsample_path(plan, name, number), compute)
+        for number in wanted:
+            store.save_tables(_subsample_path(plan, name, number), resample(matrix, levels, clusters, number))
 
 
 def gather_evaluation(plan: Plan, name: str) -> pd.DataFrame:

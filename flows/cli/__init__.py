@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that `--help` answers at once."""
 
+import atexit
 import gc
 import sys
 from typing import Annotated
@@ -35,7 +36,8 @@ def _options(
 
 
 def main() -> None:
-    gc.set_threshold(100_000)  # Importing makes a million objects and no garbage: collecting only slows it.
+    gc.set_threshold(1_000_000)  # Importing makes a million objects and no garbage: collecting only slows it.
+    atexit.register(gc.freeze)  # Or Python searches every module for garbage as it ends.
     try:
         app(prog_name="hypertaxa")
     except HypertaxaError as error:

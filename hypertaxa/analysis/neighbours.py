@@ -51,6 +51,8 @@ def _table(queries: NDArray[np.object_], ids: NDArray[np.object_], found: Neighb
 
 def _misplaced(cohort: Cohort, found: Neighbours) -> pd.DataFrame:
     rows = []
+    # An organism that is equally far from all has neighbours only by the order of their ids.
+    has_neighbours = (found.distances[:, 0] < found.distances[:, -1]) | (found.distances[:, 0] == 0)
     for level, labels in cohort.taxonomy.items():
         codes, classes = pd.factorize(labels)
         # In a smaller class, even an organism whose classmates are its nearest would be outvoted.
@@ -60,7 +62,7 @@ def _misplaced(cohort: Cohort, found: Neighbours) -> pd.DataFrame:
         is_against = (votes >= 0) & (votes != codes[:, None])
         votes_against = (votes[:, :, None] == votes[:, None, :]).sum(axis=2) * is_against
         is_outvoted = votes_against.max(axis=1) >= MISPLACED_VOTES
-        for row in np.flatnonzero(is_outvoted & np.isin(codes, large_classes)):
+        for row in np.flatnonzero(is_outvoted & has_neighbours & np.isin(codes, large_classes)):
             rank = votes_against[row].argmax()
             rows.append(
                 {

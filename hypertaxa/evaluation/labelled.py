@@ -5,7 +5,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from hypertaxa.errors import InputError
-from hypertaxa.evaluation.matrix import row_blocks
+from hypertaxa.evaluation.matrix import mirrored, row_blocks
 
 _ROUNDING = 1e-5  # Of the largest distance.
 
@@ -41,4 +41,4 @@ def checked_values(distances: pd.DataFrame) -> NDArray[np.float32]:
             if found.any():
                 first, second = distances.index[np.argwhere(found)[0] + start]
                 raise InputError(f"The distance from {first} to {second} {fault}")
-    return matrix
+    return mirrored(matrix).clip(min=0)  # The check forgives rounding, and the clustering does not.

@@ -7,8 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hypertaxa.cohort import Cohort
+from hypertaxa.errors import InputError
 
 BLOCK_ROWS = 1024
+MOST_ORGANISMS_HELD = 20_000
 
 
 class Matrix(Protocol):
@@ -30,6 +32,23 @@ class SizeDifferences:
     def __getitem__(self, selection: tuple[slice, slice], /) -> NDArray[np.float32]:
         differences = self._sizes[selection[0], None] - self._sizes[selection[1]]
         return np.abs(differences, out=differences)
+
+
+def held(matrix: Matrix) -> Matrix:
+    """In memory, unless it is large. It takes as much there as Ward's condensed copy would, and clusters faster."""
+    if matrix.shape[0] > MOST_ORGANISMS_HELD:
+        return matrix
+    return np.ascontiguousarray(matrix[:, :], np.float32)
+
+
+def mirrored(square: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Exactly symmetric: the upper triangle stands for both."""
+    return np.where(np.tri(len(square), dtype=bool), square.T, square)
+
+
+def check_distances(distances: NDArray[np.float32], method: str) -> None:
+    if not (distances.min() >= 0 and distances.max() < np.inf):
+        raise InputError(f"{method} gave a distance that is negative or not a number. Check its parameters.")
 
 
 def row_blocks(matrix: Matrix, *, upper: bool = False) -> Iterator[tuple[int, NDArray[np.float32]]]:

@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-import fastcluster
 import numpy as np
 from numpy.typing import NDArray
 
 from hypertaxa.compiled import compiled
+from hypertaxa.evaluation.chain import ward_linkage
 from hypertaxa.evaluation.matrix import Matrix, row_blocks
 
 # Small trees share one pass over the matrix, up to this many pairs (256 MB) between them.
@@ -21,7 +21,10 @@ class Tree:
 
     def __init__(self, linkage: NDArray[np.float64]) -> None:
         self.linkage = linkage
-        self.positions, self.splits = _lay_out(linkage)
+        self.splits = np.empty((len(linkage), 3), np.int64)
+        starts = np.zeros(2 * len(linkage) + 1, np.int64)  # Of each node's run.
+        _lay_out(linkage, starts, self.splits)
+        self.positions = starts[: len(linkage) + 1]
 
     def cut(self, k: int) -> NDArray[np.int64]:
         """Each organism's cluster, numbered from 0 along the leaves."""
@@ -30,14 +33,22 @@ class Tree:
 
 def ward_trees(matrix: Matrix, subsets: Sequence[NDArray[np.int64]]) -> list[Tree]:
     """A tree for each increasing array of two or more rows. Equal subsets share one."""
-    waiting = list({rows.tobytes(): rows for rows in subsets}.values())
+    distinct = {rows.tobytes(): rows for rows in subsets}
+    if isinstance(matrix, np.ndarray):
+        trees = {name: Tree(ward_linkage(matrix, rows)) for name, rows in distinct.items()}
+    else:
+        trees = _from_blocks(matrix, list(distinct.values()))
+    return [trees[rows.tobytes()] for rows in subsets]
+
+
+def _from_blocks(matrix: Matrix, waiting: list[NDArray[np.int64]]) -> dict[bytes, Tree]:
     trees: dict[bytes, Tree] = {}
     while waiting:
         pairs = np.cumsum([len(rows) * (len(rows) - 1) // 2 for rows in waiting])
         together = max(int(np.searchsorted(pairs, SHARED_PASS_PAIRS)), 1)
         trees |= _in_one_pass(matrix, waiting[:together])
         waiting = waiting[together:]
-    return [trees[rows.tobytes()] for rows in subsets]
+    return trees
 
 
 def _in_one_pass(matrix: Matrix, subsets: Sequence[NDArray[np.int64]]) -> dict[bytes, Tree]:
@@ -49,6 +60,8 @@ def _in_one_pass(matrix: Matrix, subsets: Sequence[NDArray[np.int64]]) -> dict[b
 
 
 def _in_place(organisms: int, condensed: NDArray[np.float64]) -> Tree:
+    import fastcluster
+
     # `fastcluster.linkage` copies its input even with preserve_input=False, which would double the memory.
     linkage = np.empty((organisms - 1, 4))
     fastcluster.linkage_wrap(organisms, condensed, linkage, fastcluster.mthidx["ward"])
@@ -58,20 +71,26 @@ def _in_place(organisms: int, condensed: NDArray[np.float64]) -> Tree:
 @compiled
 def _condense(block: NDArray[np.float32], start: int, rows: NDArray[np.int64], condensed: NDArray) -> None:
     """Copy the pairs of `rows` from a block whose rows and columns both begin at `start`."""
-    n, columns = len(rows), (rows - start).astype(np.uint64)
-    for i in range(np.searchsorted(rows, start), np.searchsorted(rows, start + len(block))):
-        line, later, target = block[columns[i]], columns[i + 1 :], condensed[i * (2 * n - i - 1) // 2 :]
-        for j in range(len(later)):
-            target[j] = line[later[j]]
+    count = len(rows)
+    columns = (rows - start).astype(np.uint64)
+    for first in range(np.searchsorted(rows, start), np.searchsorted(rows, start + len(block))):
+        line = block[columns[first]]
+        later = columns[first + 1 :]
+        target = condensed[first * (2 * count - first - 1) // 2 :]
+        for second in range(len(later)):
+            target[second] = line[later[second]]
 
 
 @compiled
-def _lay_out(linkage: NDArray[np.float64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    n = len(linkage) + 1
-    starts, splits = np.zeros(2 * n - 1, np.int64), np.empty((n - 1, 3), np.int64)
-    for split in range(n - 1):
-        merge = n - 2 - split
-        left, right, start = int(linkage[merge, 0]), int(linkage[merge, 1]), starts[n + merge]
-        starts[left], starts[right] = start, start + (1 if left < n else int(linkage[left - n, 3]))
-        splits[split, 0], splits[split, 1], splits[split, 2] = start, starts[right], start + int(linkage[merge, 3])
-    return starts[:n], splits
+def _lay_out(linkage: NDArray[np.float64], starts: NDArray[np.int64], splits: NDArray[np.int64]) -> None:
+    leaves = len(linkage) + 1
+    for split in range(leaves - 1):
+        merge = leaves - 2 - split
+        left = int(linkage[merge, 0])
+        start = starts[leaves + merge]
+        middle = start + (1 if left < leaves else int(linkage[left - leaves, 3]))
+        starts[left] = start
+        starts[int(linkage[merge, 1])] = middle
+        splits[split, 0] = start
+        splits[split, 1] = middle
+        splits[split, 2] = start + int(linkage[merge, 3])

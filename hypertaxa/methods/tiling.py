@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hypertaxa.evaluation.matrix import mirrored
 from hypertaxa.methods.method import Features, Tile
 
 TILE_SIZE = 1024
@@ -38,6 +39,8 @@ def square_matrix(
     def fill(place: tuple[int, int]) -> None:
         row, column = place
         tile = distances(features[row], features[column])
+        if row == column:
+            tile = mirrored(tile)
         matrix[spans[row], spans[column]] = tile
         matrix[spans[column], spans[row]] = tile.T
 

@@ -17,9 +17,9 @@ from threadpoolctl import ThreadpoolController
 from hypertaxa.analysis.analysis import Tables
 from hypertaxa.analysis.registry import analyses, carry_out
 from hypertaxa.cohort import Arrays, Cohort
-from hypertaxa.errors import InputError
+from hypertaxa.evaluation.chain import WARD_SHARE
 from hypertaxa.evaluation.levels import plan_levels
-from hypertaxa.evaluation.matrix import Matrix, SizeDifferences
+from hypertaxa.evaluation.matrix import Matrix, SizeDifferences, check_distances
 from hypertaxa.evaluation.scoring import resample, score_levels, with_resamples
 from hypertaxa.methods import fit
 from hypertaxa.methods.method import Features
@@ -34,8 +34,8 @@ _FEATURE_BYTES = 40  # At the peak, for each pair of an organism with a KO or a 
 
 
 def memory_needed(cohort: Cohort, design: Design) -> float:
-    """In bytes: each matrix in float32, and on each thread half a matrix in float64 for Ward."""
-    matrices = len(design.matrices) + min(THREADS, len(design.matrices) + 1)
+    """In bytes: each matrix in float32, the baseline's too, and on each thread the rows that Ward is working on."""
+    matrices = len(design.matrices) + 1 + WARD_SHARE * min(THREADS, len(design.matrices) + 1)
     pairs = max(cohort.membership.nnz, cohort.ko_membership.nnz)
     return 4 * len(cohort) ** 2 * matrices + _FEATURE_BYTES * pairs + _LIBRARY_BYTES
 
@@ -56,7 +56,7 @@ class Computation:
         self.costs: dict[str, dict[str, Cost]] = defaultdict(dict)
         self._cohort = cohort
         self._levels = plan_levels(cohort.taxonomy, design.min_class_size)
-        self._matrices: dict[str, Matrix] = {**given, BASELINE: SizeDifferences(cohort)}
+        self._matrices: dict[str, Matrix] = {**given, BASELINE: SizeDifferences(cohort)[:, :]}
         self._states: dict[str, Arrays] = {}
         self._evaluations: dict[str, Tables] = {}
         self._analyses: dict[tuple[str, str | None], Tables] = {}
@@ -131,8 +131,7 @@ class Computation:
         features = self.features[self.design.representative[name]]
         with self._timed("distances", self.design.twins(name)):
             matrix = square_matrix(self.blocks, features, self.design.methods[name].distances, pool.map)
-        if not (matrix.min() >= 0 and matrix.max() < np.inf):
-            raise InputError(f"{name} gave a distance that is negative or not a number. Check its parameters.")
+        check_distances(matrix, name)
         self._matrices[name] = matrix
 
     def _evaluate(self, pool: ThreadPoolExecutor) -> None:

@@ -91,7 +91,8 @@ def _aligned(name: str, distances: pd.DataFrame, cohort: Cohort) -> NDArray[np.f
         if absent := cohort.taxonomy.index.difference(distances.index).tolist():
             raise InputError(f"It lacks {listed(absent, 5)}. Its own labels are {listed(distances.index, 3)}.")
         organisms = list(cohort.organisms)
-        values = np.triu(checked_values(distances.loc[organisms, organisms]), 1).clip(min=0)
+        values = np.ascontiguousarray(checked_values(distances.loc[organisms, organisms]))
     except InputError as error:
         raise InputError(f"The matrix {name}: {error}") from None
-    return np.ascontiguousarray(values + values.T)  # The check forgives rounding, and the analyses do not.
+    np.fill_diagonal(values, 0)
+    return values

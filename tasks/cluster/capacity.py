@@ -7,6 +7,8 @@ from pathlib import Path
 
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError
+from hypertaxa.evaluation.chain import WARD_SHARE
+from hypertaxa.evaluation.matrix import MOST_ORGANISMS_HELD
 from hypertaxa.evaluation.ward import SHARED_PASS_PAIRS
 from tasks.cluster import limits
 from tasks.cluster.jobs import Cluster
@@ -20,7 +22,9 @@ _FEATURE_BYTES = 8  # Stored, per organism-hyperedge pair and representation, wi
 
 
 def clustering_bytes(plan: Plan) -> float:
-    """Ward's condensed matrix in float64, and the rows being read."""
+    """The whole matrix and Ward's rows. Of a large cohort, Ward's condensed matrix and the rows being read."""
+    if plan.organisms <= MOST_ORGANISMS_HELD:
+        return _FLOAT32 * plan.organisms**2 * (1 + WARD_SHARE) + PROCESS_BYTES
     pairs = plan.organisms * (plan.organisms - 1) / 2
     condensed = max(pairs, min(pairs * (len(plan.design.min_class_size) + 1), SHARED_PASS_PAIRS))
     rows = _BLOCK_COPIES * plan.keys.tile_size * plan.organisms

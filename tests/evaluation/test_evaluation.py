@@ -31,6 +31,26 @@ def kept(distances, labels):
     return distances.loc[labels.index, labels.index].to_numpy(float), labels.to_numpy()
 
 
+class InBlocks:
+    """As a matrix too large to hold is read."""
+
+    def __init__(self, values):
+        self.shape = values.shape
+        self._values = values
+
+    def __getitem__(self, selection):
+        return self._values[selection]
+
+
+@given(st.integers(0, 10_000), st.integers(2, 40), st.sampled_from([1, 2, 5, 1000]))
+def test_ward_in_memory_is_fastclusters_to_the_bit_also_among_ties(seed, n, distinct_values):
+    rng = np.random.default_rng(seed)
+    square = squareform(rng.integers(distinct_values, size=n * (n - 1) // 2) / 7).astype(np.float32)
+    rows = np.sort(rng.choice(n, rng.integers(2, n + 1), replace=False))
+    [ours], [streamed] = (ward.ward_trees(source, [rows]) for source in (square, InBlocks(square)))
+    np.testing.assert_array_equal(ours.linkage, streamed.linkage)
+
+
 def cuts(square):
     """Column k has the cut into k clusters."""
     return cut_tree(linkage(squareform(square), "ward"))[:, [0, *range(len(square) - 1, -1, -1)]]
@@ -43,7 +63,8 @@ def test_every_score_equals_the_plain_one(seed, n, block_rows):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(matrix, "BLOCK_ROWS", block_rows)
         patch.setattr(ward, "SHARED_PASS_PAIRS", block_rows * 100)
-        tables = assess(distances.to_numpy(), taxonomy)
+        values = distances.to_numpy()
+        tables = assess(values if seed % 2 else InBlocks(values), taxonomy)
     for level in taxonomy:
         square, labels = kept(distances, taxonomy[level])
         cut, k = cuts(square), len(set(labels))
@@ -87,9 +108,9 @@ def test_silhouettes_with_singletons_and_identical_organisms(n):
 def test_ward_holds_the_condensed_matrix_once(monkeypatch):
     distances = blobs(0, 1500)[0].to_numpy()
     monkeypatch.setattr(matrix, "BLOCK_ROWS", 50)
-    ward.ward_trees(distances, [np.arange(3)])
+    ward.ward_trees(InBlocks(distances), [np.arange(3)])
     tracemalloc.start()
-    ward.ward_trees(distances, [np.arange(1500), np.arange(1500)])
+    ward.ward_trees(InBlocks(distances), [np.arange(1500), np.arange(1500)])
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert 1 < peak / (8 * 1500 * 1499 / 2) < 1.2
