@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "<na>", "."})  # In lower case.
+_NEEDS_QUOTES = re.compile(r'["\t\r\n]')
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -26,8 +27,22 @@ def safe_cell(cell: Any) -> Any:
 
 def tsv(table: pd.DataFrame, *, float_format: str = "%.6g") -> str:
     """The table as TSV, with no cell that is a formula."""
-    safe = table.copy()
-    for column in table.select_dtypes(exclude=["number", "bool"]):
-        safe[column] = [safe_cell(cell) for cell in table[column].tolist()]
-    safe = safe.rename(columns=safe_cell)
-    return safe.to_csv(sep="\t", index=False, lineterminator="\n", float_format=float_format)
+    headings = [_field(name, float_format) for name in table.columns]
+    columns = [_fields(column, float_format) for _, column in table.items()]
+    return "\n".join(["\t".join(headings), *map("\t".join, zip(*columns, strict=True)), ""])
+
+
+def _fields(column: pd.Series, float_format: str) -> list[str]:
+    """Each distinct value is formatted once, since a table of a million rows repeats most."""
+    import numpy as np
+
+    codes, distinct = column.factorize()
+    missing = ""  # Its code is -1.
+    return np.array([*(_field(value, float_format) for value in distinct.tolist()), missing], object)[codes].tolist()
+
+
+def _field(value: Any, float_format: str) -> str:
+    if isinstance(value, float):
+        return float_format % value
+    text = str(safe_cell(value))
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
