@@ -3,6 +3,7 @@
     python -m benchmarks.report COHORT --taxonomy TAXONOMY
     python -m benchmarks.report --simulate 8467
     python -m benchmarks.report --simulate 200 --methods boh-jaccard,histogram-cosine --resamples 10
+    python -m benchmarks.report KOS --metadata METADATA --methods hypertaxa-ko,ko-jaccard --purpose profile
 
 With --umap-learn, it also lays out one matrix with umap-learn, for its time and its trustworthiness beside ours.
 """
@@ -80,12 +81,18 @@ def main() -> None:
     source.add_argument("cohort", nargs="?")
     source.add_argument("--simulate", type=int, metavar="ORGANISMS")
     parser.add_argument("--taxonomy")
+    parser.add_argument("--metadata")
+    parser.add_argument("--purpose", choices=["study", "profile"], default="study")
     parser.add_argument("--methods")
-    parser.add_argument("--resamples", type=int, default=0)
+    parser.add_argument("--resamples", type=int)
     parser.add_argument("--umap-learn", action="store_true")
     arguments = parser.parse_args()
-    cohort = simulate(arguments.simulate) if arguments.simulate else read(arguments.cohort, taxonomy=arguments.taxonomy)
-    study = run_study(cohort, arguments.methods and arguments.methods.split(","), resamples=arguments.resamples)
+    if arguments.simulate:
+        cohort = simulate(arguments.simulate)
+    else:
+        cohort = read(arguments.cohort, taxonomy=arguments.taxonomy, metadata=arguments.metadata)
+    methods = arguments.methods and arguments.methods.split(",")
+    study = run_study(cohort, methods, resamples=arguments.resamples, purpose=arguments.purpose)
     files: dict[str, bytes] = {}
     for output in OUTPUTS:
         with timed(output.__name__):
@@ -96,6 +103,7 @@ def main() -> None:
     for part, seconds in (*SECONDS.items(), ("total", SECONDS.total())):
         print(f"{part:<16}{seconds:7.2f} CPU-s")
     print(f"{'report.html':<16}{len(files['report.html']) / 1e6:7.2f} MB")
+    print(f"{'figures/':<16}{sum(path.startswith('figures/') for path in files):7} files")
     open_in_chromium(files["report.html"])
     if arguments.umap_learn:
         beside_umap_learn(cohort)

@@ -12,7 +12,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-_ALIGNMENT = 8  # A typed array must start at a multiple of its item size.
 _INTEGER_TYPES = (np.uint8, np.uint16, np.int32)
 _FLOAT32 = np.finfo(np.float32)
 
@@ -71,10 +70,11 @@ class _Packer:
         return {"$codes": self._array(_narrowed(codes + 1)), "values": [None, *self.plain(distinct.tolist())]}
 
     def _array(self, array: NDArray[Any]) -> dict[str, Any]:
-        data = array.tobytes()
+        # The first bytes of all items, then the second, and so on: the high ones are alike, and compress well.
+        data = np.ravel(array).view(np.uint8).reshape(-1, array.itemsize).T.tobytes()
         if data not in self._offsets:
             self._offsets[data] = len(self.buffer)
-            self.buffer += data + bytes(-len(data) % _ALIGNMENT)
+            self.buffer += data
         return {"$array": [array.dtype.name, self._offsets[data], array.size]}
 
 

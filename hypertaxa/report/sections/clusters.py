@@ -76,10 +76,11 @@ def _composition(study: Study, method: str, level: str) -> Chart:
 
 
 def _majorities(clusters: NDArray[np.int64], classes: NDArray[np.object_]) -> _Majorities:
-    codes, names = pd.factorize(np.where(clusters > 0, classes, None), sort=True)
+    clustered = clusters > 0
+    codes, names = pd.factorize(classes[clustered], sort=True)
     known = codes >= 0
     counts = np.zeros((clusters.max(), len(names)), np.int32)
-    np.add.at(counts, (clusters[known] - 1, codes[known]), 1)
+    np.add.at(counts, (clusters[clustered][known] - 1, codes[known]), 1)
     return _Majorities(names[counts.argmax(axis=1)], counts.max(axis=1), counts.sum(axis=1), len(names))
 
 

@@ -17,6 +17,7 @@ from hypertaxa.study.study import Study
 _COLOURED_QUANTILE = 0.99  # A few far outliers would leave one colour for everything else.
 _STRIP_SHARE = 0.03
 _LINE_HEIGHT = 13
+_MANTISSA_STEPS = 2**12
 
 Ticks = list[tuple[float, str]]
 
@@ -43,6 +44,8 @@ def _charts(study: Study, method: str) -> list[Chart]:
     height = int(np.clip(40 * side, 280, 540))
     strip = _STRIP_SHARE * side
     values = study.results[method]["heat_map"]["distance"].to_numpy().reshape(side, side)
+    if side < len(bins):
+        values = _coarse(values)
     darkest = float(np.quantile(values, _COLOURED_QUANTILE)) or float(values.max()) or 1.0
     image = Image(values, (0, darkest), "Distance", (), NEAR_TO_FAR)
     names = short_names(study)
@@ -70,6 +73,12 @@ def _charts(study: Study, method: str) -> list[Chart]:
             )
         )
     return charts
+
+
+def _coarse(means: NDArray[np.float32]) -> NDArray[np.float32]:
+    """The means with fewer digits, though more than a hover shows. The page then needs half the bytes for them."""
+    mantissas, exponents = np.frexp(means)
+    return np.ldexp(np.round(mantissas * _MANTISSA_STEPS) / _MANTISSA_STEPS, exponents)
 
 
 def _row_labels(study: Study, names: list[str], bins: NDArray[np.int32], level: str) -> list[str]:

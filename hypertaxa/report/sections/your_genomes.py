@@ -3,6 +3,7 @@
 import pandas as pd
 
 from hypertaxa.analysis.analysis import NotApplicable
+from hypertaxa.placement.lineages import LEAST_SUPPORT
 from hypertaxa.report.listing import Column, Listing
 from hypertaxa.report.organisms import unit_of
 from hypertaxa.report.section import Content, Finding, Section
@@ -41,7 +42,15 @@ def build(study: Study) -> Content | None:
     return Content(
         how,
         findings=[Finding(_summary(study, rows))] if len(placement) else [],
+        methods=[_method(study)] if len(placement) else [],
         listings={"your_genomes": Listing(rows, columns, page_size=10)},
+    )
+
+
+def _method(study: Study) -> str:
+    return (
+        f"Our own genomes were placed among the reference organisms by their {study.lead} distances, and given a class "
+        f"only where its support was at least {LEAST_SUPPORT:g}."
     )
 
 

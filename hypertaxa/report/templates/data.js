@@ -18,10 +18,26 @@ function decompressed(id) {
   return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
 }
 
+// The buffer has the first bytes of all items, then the second, and so on.
+function typedArray([type, offset, length], buffer) {
+  const array = new TYPED_ARRAYS[type](length);
+  const size = array.BYTES_PER_ELEMENT;
+  const bytes = new Uint8Array(array.buffer);
+  const stored = new Uint8Array(buffer, offset, size * length);
+  for (let byte = 0; byte < size; byte++) {
+    for (let index = 0; index < length; index++) bytes[size * index + byte] = stored[byte * length + index];
+  }
+  return array;
+}
+
+// Charts share arrays, such as a heat map at each level.
+const unpackedArrays = new Map();
+
 function revived(value, buffer) {
   if (value.$array) {
-    const [type, offset, length] = value.$array;
-    return new TYPED_ARRAYS[type](buffer, offset, length);
+    const key = value.$array.join();
+    if (!unpackedArrays.has(key)) unpackedArrays.set(key, typedArray(value.$array, buffer));
+    return unpackedArrays.get(key);
   }
   if (value.$codes) return Array.from(revived(value.$codes, buffer), (code) => value.values[code]);
   for (const key of Object.keys(value)) if (value[key] instanceof Object) value[key] = revived(value[key], buffer);
