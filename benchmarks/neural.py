@@ -19,7 +19,7 @@ from hypertaxa.methods.autoencoders.model import initial_weights
 
 NEURAL = [name for name, method in METHODS.items() if method.family == "neural"]
 _PLAIN_STEPS = 100
-_F1_ORGANISMS = 500
+_F1_ORGANISMS = 100
 
 
 def plain_seconds(cohort: Cohort, name: str, device: str) -> float:

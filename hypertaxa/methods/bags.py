@@ -21,28 +21,40 @@ _DAMPING = 0.85
 _CHEBYSHEV_STEPS = 36  # Each shrinks the error by 0.557 on any graph: 10⁻⁹ in all.
 
 
-@compiled(error_model="numpy")
 def pagerank(indptr: NDArray[np.uint32], neighbours: NDArray[np.uint32]) -> NDArray[np.float64]:
     """Of an undirected graph, whose walk has a real spectrum, so that Chebyshev's acceleration applies.
 
     It solves x = 1 + damping · A D⁻¹ x. Isolated nodes spread their rank evenly, which only rescales x.
     """
-    nodes = len(indptr) - 1
-    tails, passed_on = np.empty(len(neighbours), np.uint32), np.empty(nodes)
-    for node in range(nodes):
-        tails[indptr[node] : indptr[node + 1]] = node
-        passed_on[node] = _DAMPING / max(float(indptr[node + 1] - indptr[node]), 1.0)
-    rank, previous = np.full(nodes, 1 / (1 - _DAMPING)), np.zeros(nodes)
-    given, received, weight = rank * passed_on, np.ones(nodes), 1.0
+    degrees = np.diff(indptr)
+    tails = np.repeat(np.arange(len(degrees), dtype=np.uint32), degrees)
+    rank = np.full(len(degrees), 1 / (1 - _DAMPING))
+    _iterate(tails, neighbours, _DAMPING / np.maximum(degrees, 1.0), np.zeros((3, len(degrees))), rank)
+    return rank
+
+
+@compiled(error_model="numpy")
+def _iterate(tails: NDArray, heads: NDArray, passed_on: NDArray, scratch: NDArray, rank: NDArray) -> None:
+    previous = scratch[0]
+    given = scratch[1]
+    received = scratch[2]
+    weight = 1.0
     for step in range(_CHEBYSHEV_STEPS):
-        for edge in range(len(neighbours)):
-            received[neighbours[edge]] += given[tails[edge]]
-        for node in range(nodes):
+        for node in range(len(rank)):
+            given[node] = rank[node] * passed_on[node]
+            received[node] = 1.0
+        for edge in range(len(heads)):
+            received[heads[edge]] += given[tails[edge]]
+        for node in range(len(rank)):
             updated = previous[node] + weight * (received[node] - previous[node])
-            previous[node], rank[node] = rank[node], updated
-            given[node], received[node] = updated * passed_on[node], 1.0
-        weight = 1 / (1 - _DAMPING**2 * (weight / 4 if step else 0.5))
-    return rank / rank.sum()
+            previous[node] = rank[node]
+            rank[node] = updated
+        weight = 1 / (1 - _DAMPING * _DAMPING * (weight / 4 if step > 0 else 0.5))
+    total = 0.0
+    for node in range(len(rank)):
+        total += rank[node]
+    for node in range(len(rank)):
+        rank[node] /= total
 
 
 def _degree(graph: Projection) -> NDArray[Any]:

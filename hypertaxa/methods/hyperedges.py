@@ -13,7 +13,8 @@ from hypertaxa.methods.method import Embedding, Method, Representation
 
 def _sized_membership(state: Arrays, organisms: Cohort) -> csr_array:
     """The membership matrix, with each hyperedge's size as its value."""
-    sizes, membership = np.diff(organisms.incidence.indptr), organisms.membership
+    sizes = np.diff(organisms.incidence.indptr)
+    membership = organisms.membership
     values = sizes.astype(np.min_scalar_type(sizes.max()))[membership.indices]
     return csr_array((values, membership.indices, membership.indptr), shape=membership.shape)
 

@@ -8,6 +8,7 @@ from platform import python_version
 from typing import Any
 
 import hypertaxa
+from hypertaxa.methods.autoencoders.devices import chosen_device
 from hypertaxa.methods.method import Method
 from hypertaxa.study.design import Design
 
@@ -26,11 +27,7 @@ def stamp(command: str) -> dict[str, Any]:
 
 
 def device_used(method: Method, asked: str) -> str:
-    if not method.representation.uses_gpu:
-        return "cpu"
-    from hypertaxa.methods.autoencoders.training import _device
-
-    return _device(asked).type
+    return chosen_device(asked) if method.representation.uses_gpu else "cpu"
 
 
 def describe(design: Design, *, command: str, inputs: Mapping[str, str], snapshot: str) -> dict[str, Any]:

@@ -11,11 +11,13 @@ from benchmarks.plain_autoencoder import PlainAutoencoder, organism
 from hypertaxa import Cohort, embed, read
 from hypertaxa.errors import InputError
 from hypertaxa.methods import METHODS, fit
-from hypertaxa.methods.autoencoders import batches
-from hypertaxa.methods.autoencoders import training as schedule
+from hypertaxa.methods.autoencoders import batches, devices
+from hypertaxa.methods.autoencoders import training as trainer
 from hypertaxa.methods.autoencoders.batches import Batch
 from hypertaxa.methods.autoencoders.model import gradients, initial_weights, loss_and_f1
 from hypertaxa.methods.autoencoders.optimiser import TABLES
+from hypertaxa.methods.autoencoders.parameters import HyperedgesParameters
+from hypertaxa.methods.autoencoders.schedule import Round, allowed_rounds, is_finished
 from hypertaxa.methods.method import Training
 from hypertaxa.simulate import simulate
 
@@ -115,9 +117,9 @@ class Recorded(Training):
 def any_size(request, monkeypatch):
     """Small cohorts take the path of large ones too."""
     if request.param == "sampled":
-        monkeypatch.setattr(schedule, "COHORT_CELLS", 1)
-        monkeypatch.setattr(schedule, "ORGANISM_CELLS", 1)
-        monkeypatch.setattr(schedule, "_SAMPLED_ORGANISMS", 5)
+        monkeypatch.setattr(trainer, "COHORT_CELLS", 1)
+        monkeypatch.setattr(trainer, "ORGANISM_CELLS", 1)
+        monkeypatch.setattr(trainer, "_SAMPLED_ORGANISMS", 5)
         monkeypatch.setattr(batches, "_PATCH_HYPEREDGES", 16)
 
 
@@ -162,8 +164,8 @@ def test_the_default_schedule_reconstructs_fifty_organisms(name, device):
 
 
 def test_sampled_steps_learn_too(monkeypatch):
-    monkeypatch.setattr(schedule, "COHORT_CELLS", 1)
-    monkeypatch.setattr(schedule, "_SAMPLED_ORGANISMS", 20)
+    monkeypatch.setattr(trainer, "COHORT_CELLS", 1)
+    monkeypatch.setattr(trainer, "_SAMPLED_ORGANISMS", 20)
     assert fit(simulate(50, 0, hyperedges=800), "hgae-hyperedges")["curve"][-1, 2] > 0.95
 
 
@@ -198,13 +200,61 @@ def test_cohorts_with_nothing_to_tell_apart_train(name, organisms):
 def test_a_step_keeps_every_tensor_on_its_device(cohort, convolutions, any_size):
     """The meta device computes nothing, but refuses to be mixed with the CPU, as CUDA does."""
     parameters, meta = METHODS[NAMES[convolutions]].representation.parameters(dimensions=4), torch.device("meta")
-    optimiser, _ = schedule._start(cohort, parameters, Training(), meta)
-    schedule.Trainer(cohort, parameters, 0, meta).step(optimiser, 0)
+    optimiser, _ = trainer._start(cohort, parameters, Training(), meta)
+    trainer.Trainer(cohort, parameters, 0, meta).train(optimiser, Round(0, 0, 1), range(1))
     assert {tensor.device for tensor in optimiser.weights().values()} == {meta}
 
 
+@pytest.fixture
+def untried_gpu():
+    devices.gpu_fault.cache_clear()
+    yield
+    devices.gpu_fault.cache_clear()
+
+
+def test_a_gpu_that_pytorch_has_no_kernels_for_is_passed_over_with_a_word(cohort, monkeypatch, caplog, untried_gpu):
+    ones = torch.ones
+
+    def failing_on_the_gpu(*shape, device=None, **options):
+        if device == "cuda":
+            raise RuntimeError("CUDA error: no kernel image is available\nAnd more.")
+        return ones(*shape, device=device, **options)
+
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch, "ones", failing_on_the_gpu)
+    np.testing.assert_equal(*(fit(cohort, "hgae-complete", steps=2, device=device) for device in ("auto", "cpu")))
+    assert "(CUDA error: no kernel image is available). With the device auto" in caplog.text
+    with pytest.raises(InputError, match="no kernel image"):
+        fit(cohort, "hgae-complete", device="cuda")
+
+    devices.gpu_fault.cache_clear()
+    monkeypatch.setattr(torch, "ones", lambda *shape, device: ones(*shape))
+    assert devices.chosen_device("auto") == "cuda"
+
+
+def test_training_goes_on_until_it_has_learned_and_resumes_in_any_round(cohort):
+    representation = METHODS["hgae-hyperedges"].representation
+    parameters = representation.parameters(dimensions=32, pace=0.1)
+    unbroken = Recorded(0, "cpu")
+    state = representation.fit(cohort, parameters, unbroken)
+    f1_by_step = {step: f1 for step, _, f1 in state["curve"]}
+    assert f1_by_step[20] < 0.95 <= state["curve"][-1, 2]
+    for checkpoint in unbroken.checkpoints[8], unbroken.checkpoints[-1]:
+        np.testing.assert_equal(representation.fit(cohort, parameters, Recorded(0, "cpu", checkpoint)), state)
+    assert fit(cohort, "hgae-hyperedges", dimensions=32, steps=20)["curve"][-1, 0] == 20
+
+
+def test_training_ends_when_it_stalls_or_at_a_cap_that_follows_the_cohort():
+    small, large = (allowed_rounds(HyperedgesParameters(), organisms, 256) for organisms in (300, 100_000))
+    assert small[-1].stop == 31 * 20
+    assert 16 <= large[-1].stop * 256 / 100_000 < 33
+    assert is_finished(small[1], 0.68, 0.70)
+    assert not is_finished(small[1], 0.68, 0.80)
+    assert not is_finished(small[0], 0.01, 0.01)
+
+
 @pytest.mark.parametrize(("device", "message"), [("cuda", "finds no GPU"), ("gpu", "Choose auto, cpu or cuda")])
-def test_a_missing_device_is_refused(cohort, device, message, monkeypatch):
+def test_a_missing_device_is_refused(cohort, device, message, monkeypatch, untried_gpu):
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     with pytest.raises(InputError, match=message):
         fit(cohort, "hgae-complete", device=device)

@@ -70,3 +70,14 @@ def test_euclidean_equals_scipy_whether_dense_or_sparse(scale, seed):
 def test_euclidean_keeps_small_distances_between_long_vectors():
     points = (100 + np.random.default_rng(0).normal(size=(20, 400))).astype(np.float32)
     np.testing.assert_allclose(euclidean(points, points), cdist(points, points), rtol=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_betweenness_equals_networkx_where_large_hyperedges_make_twins(seed):
+    rng = np.random.default_rng(seed)
+    graph = nx.gnm_random_graph(70, 25, seed)
+    for size in 52, *rng.integers(2, 30, 2):
+        graph.add_edges_from(nx.complete_graph(rng.choice(70, size, replace=False).tolist()).edges)
+    adjacency = nx.to_scipy_sparse_array(graph)
+    found = betweenness(adjacency.indptr.astype(np.uint32), adjacency.indices.astype(np.uint32))
+    np.testing.assert_allclose(found, list(nx.betweenness_centrality(graph).values()), atol=1e-12)

@@ -41,7 +41,8 @@ class Batch:
         self._device = device
         hyperedges, self._membership = _used_columns(cohort.membership[np.asarray(organisms)])
         compounds, self._incidence = _used_columns(cohort.incidence[hyperedges])
-        self.compounds, self.hyperedges = self._indices(compounds), self._indices(hyperedges)
+        self.compounds = self._indices(compounds)
+        self.hyperedges = self._indices(hyperedges)
 
     def patches(self, rng: np.random.Generator, cells: int) -> Iterator[Patch]:
         """The whole matrix if it has at most `cells` cells, and otherwise a sample with the same expected loss.
@@ -55,7 +56,8 @@ class Batch:
             return
         count = math.ceil(hyperedges * min((self._incidence.nnz + compounds) / cells, 1 / _PATCH_HYPEREDGES))
         chances = 1 - (1 - 1 / count) ** (np.bincount(self._incidence.indices) + 1)
-        hyperedge_patch, compound_patch = rng.integers(count, size=hyperedges), rng.integers(count, size=compounds)
+        hyperedge_patch = rng.integers(count, size=hyperedges)
+        compound_patch = rng.integers(count, size=compounds)
         for patch in np.unique(hyperedge_patch):
             columns = np.flatnonzero(hyperedge_patch == patch)
             incidence = self._incidence[columns].tocoo()
@@ -81,7 +83,8 @@ class Batch:
 
     @cached_property
     def _bags(self) -> tuple[Tensor, ...]:
-        by_hyperedge, by_compound = self._incidence, self._incidence.tocsc()
+        by_hyperedge = self._incidence
+        by_compound = self._incidence.tocsc()
         indices = by_hyperedge.indices, by_hyperedge.indptr[:-1], by_compound.indices, by_compound.indptr[:-1]
         return *map(self._indices, indices), self._values(1 / np.diff(by_hyperedge.indptr)[by_compound.indices])
 
@@ -123,6 +126,7 @@ class Batch:
 def _used_columns(matrix: csr_array) -> tuple[NDArray[np.intp], csr_array]:
     used = np.zeros(matrix.shape[1], bool)
     used[matrix.indices] = True
-    columns, renumbered = np.flatnonzero(used), np.cumsum(used, dtype=np.int32) - 1
+    columns = np.flatnonzero(used)
+    renumbered = np.cumsum(used, dtype=np.int32) - 1
     arrays = matrix.data, renumbered[matrix.indices], matrix.indptr
     return columns, csr_array(arrays, shape=(matrix.shape[0], len(columns)))

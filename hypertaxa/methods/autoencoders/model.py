@@ -7,7 +7,7 @@ convolution's bias, and `weight` (inputs × outputs) and `bias` belong to the la
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -17,6 +17,10 @@ from hypertaxa.cohort import Arrays
 from hypertaxa.methods.autoencoders.batches import Batch, Patch
 
 Weights = dict[str, Tensor]
+
+# oneDNN compiles a kernel for each new shape of product, which takes as long as the product. Padding keeps them few.
+_SHAPE_STEP = 64
+_LEAST_LOGIT = -40  # Spares exp its slow path, for results too small to count.
 
 
 def initial_weights(convolutions: int, compounds: int, hyperedges: int, width: int, seed: int) -> Arrays:
@@ -55,7 +59,8 @@ def encode(weights: Weights, batch: Batch) -> Tensor:
     if "hidden_bias" in weights:
         vectors = _Propagation.apply(vectors, batch).add_(weights["hidden_bias"]).relu_()
     if "weight" in weights:
-        vectors = _Propagation.apply(vectors @ weights["weight"], batch).add_(weights["bias"])
+        projected = (_padded(vectors) @ weights["weight"])[: len(vectors)]
+        vectors = _Propagation.apply(projected, batch).add_(weights["bias"])
     return vectors
 
 
@@ -64,40 +69,66 @@ def gradients(weights: Weights, batch: Batch, patches: Iterable[Patch]) -> Weigh
     leaves = {name: tensor.detach().requires_grad_() for name, tensor in weights.items() if name != "hyperedges"}
     with torch.enable_grad():
         encoded = encode(leaves, batch)
-    compounds, hyperedges = encoded.detach(), weights["hyperedges"]
-    to_compounds, to_hyperedges = torch.zeros_like(compounds), torch.zeros_like(hyperedges)
+    to_compounds = torch.zeros_like(encoded)
+    to_hyperedges = torch.zeros_like(weights["hyperedges"])
     for patch in patches:
-        rows, columns, logits = _decode(compounds, hyperedges, patch)
-        errors = logits.sigmoid_()
+        decoded = _decode(encoded.detach(), weights["hyperedges"], patch)
+        errors = decoded.padded_logits.sigmoid_()
         errors[patch.ones] -= 1
-        errors.mul_(patch.weights)
-        if patch.compounds is None or patch.hyperedges is None:
-            to_compounds.addmm_(errors, columns)
-            to_hyperedges.addmm_(errors.T, rows)
-        else:
-            to_compounds.index_add_(0, patch.compounds, errors @ columns)
-            to_hyperedges.index_add_(0, patch.hyperedges, errors.T @ rows)
-    to_leaves = torch.autograd.grad(encoded, list(leaves.values()), to_compounds)
+        errors[: decoded.height, : decoded.width].mul_(patch.weights)
+        # The padding's errors meet rows of zeros, and so add nothing.
+        _add_rows(to_compounds, patch.compounds, (errors @ decoded.padded_hyperedges)[: decoded.height])
+        _add_rows(to_hyperedges, patch.hyperedges, (errors.T @ decoded.padded_compounds)[: decoded.width])
+    with torch.enable_grad():
+        # Given `to_compounds` as its third argument, `grad` would import sympy, which takes longer than all these sums.
+        to_leaves = torch.autograd.grad(encoded.flatten().dot(to_compounds.flatten()), list(leaves.values()))
     return dict(zip(leaves, to_leaves, strict=True)) | {"hyperedges": to_hyperedges}
 
 
 def loss_and_f1(weights: Weights, batch: Batch, patches: Iterable[Patch]) -> Tensor:
     """The patches' loss, and the F1 of their logits above 0. For one organism, these are the paper's."""
     compounds = encode(weights, batch)
-    loss = found = predicted_and_true = compounds.new_zeros(())
+    loss = compounds.new_zeros(())
+    true_positives = compounds.new_zeros(())
+    predicted_and_true = compounds.new_zeros(())
     for patch in patches:
-        logits = _decode(compounds, weights["hyperedges"], patch)[2]
-        at_ones, one_weights = logits[patch.ones], patch.weights.expand_as(logits)[patch.ones]
-        found = found + ((at_ones > 0) * one_weights).sum()
-        predicted_and_true = predicted_and_true + logits.clone().gt_(0).mul_(patch.weights).sum() + one_weights.sum()
+        decoded = _decode(compounds, weights["hyperedges"], patch)
+        logits = decoded.padded_logits[: decoded.height, : decoded.width]
+        at_ones = logits[patch.ones]
+        one_weights = patch.weights.expand_as(logits)[patch.ones]
+        true_positives += ((at_ones > 0) * one_weights).sum()
+        predicted_and_true += logits.clone().gt_(0).mul_(patch.weights).sum() + one_weights.sum()
         logits[patch.ones] = -at_ones
-        # log(1 + eˣ), with a floor under x that spares exp its slow path for results too small to count.
-        loss = loss + torch.nn.functional.softplus(logits.clamp_(min=-40)).mul_(patch.weights).sum()
-    return torch.stack([loss, 2 * found / predicted_and_true])
+        loss += torch.nn.functional.softplus(logits.clamp_(min=_LEAST_LOGIT)).mul_(patch.weights).sum()
+    return torch.stack([loss, 2 * true_positives / predicted_and_true])
 
 
-def _decode(compounds: Tensor, hyperedges: Tensor, patch: Patch) -> tuple[Tensor, Tensor, Tensor]:
+class _Decoded(NamedTuple):
+    """A patch's vectors and logits. Only the first `height` compounds and `width` hyperedges are real."""
+
+    padded_compounds: Tensor
+    padded_hyperedges: Tensor
+    padded_logits: Tensor
+    height: int
+    width: int
+
+
+def _decode(compounds: Tensor, hyperedges: Tensor, patch: Patch) -> _Decoded:
     if patch.compounds is not None and patch.hyperedges is not None:
-        compounds, hyperedges = compounds.index_select(0, patch.compounds), hyperedges.index_select(0, patch.hyperedges)
+        compounds = compounds.index_select(0, patch.compounds)
+        hyperedges = hyperedges.index_select(0, patch.hyperedges)
+    rows = _padded(compounds)
+    columns = _padded(hyperedges)
     # MKL multiplies a third faster when neither side is a transposed view.
-    return compounds, hyperedges, compounds @ hyperedges.T.contiguous()
+    return _Decoded(rows, columns, rows @ columns.T.contiguous(), len(compounds), len(hyperedges))
+
+
+def _padded(vectors: Tensor) -> Tensor:
+    return torch.cat([vectors, vectors.new_zeros(-len(vectors) % _SHAPE_STEP, vectors.shape[1])])
+
+
+def _add_rows(total: Tensor, rows: Tensor | None, values: Tensor) -> None:
+    if rows is None:
+        total.add_(values)
+    else:
+        total.index_add_(0, rows, values)

@@ -34,7 +34,8 @@ class Optimiser:
     """
 
     def __init__(self, tensors: Weights, rates: Rates) -> None:
-        self.tensors, self._rates = tensors, rates
+        self.tensors = tensors
+        self._rates = rates
         self._layers = [name for name in tensors if name not in TABLES and "." not in name]
 
     @classmethod
@@ -45,7 +46,8 @@ class Optimiser:
                 tensors[f"{name}.row_squares"] = weight.new_zeros(len(weight))
                 tensors[f"{name}.row_visits"] = weight.new_zeros(len(weight))
                 tensors[f"{name}.offset"] = weight = weight.new_zeros(weight.shape[1])
-            tensors[f"{name}.mean"], tensors[f"{name}.square"] = torch.zeros_like(weight), torch.zeros_like(weight)
+            tensors[f"{name}.mean"] = torch.zeros_like(weight)
+            tensors[f"{name}.square"] = torch.zeros_like(weight)
         return cls(tensors, rates)
 
     def weights(self, batch: Batch | None = None) -> Weights:
@@ -82,7 +84,8 @@ class Optimiser:
         return (mean / square.sqrt().add_(_TINY)).mul_(math.sqrt(1 - memory**number) / (1 - momentum**number))
 
     def _move_rows(self, name: str, rows: Tensor, gradient: Tensor, rate: float) -> None:
-        squares, visits = self.tensors[f"{name}.row_squares"], self.tensors[f"{name}.row_visits"]
+        squares = self.tensors[f"{name}.row_squares"]
+        visits = self.tensors[f"{name}.row_visits"]
         squares[rows] = square = _ROW_MEMORY * squares[rows] + torch.linalg.vector_norm(gradient, dim=1).square_()
         visits[rows] = visit = _ROW_MEMORY * visits[rows] + gradient.shape[1]
         self.tensors[name].index_add_(0, rows, gradient.mul_(-rate / (square / visit).sqrt_().add_(_TINY)[:, None]))

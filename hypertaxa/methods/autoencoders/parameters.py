@@ -16,27 +16,30 @@ class AutoencoderParameters(Parameters):
 
     dimensions: Dimensions = 200
     steps: int | None = Field(
-        None, ge=1, le=1_000_000, description="On the cohort, or with convolutions on an organism"
+        None, ge=1, le=1_000_000, description="How many to take; by default, until the cohort is learned"
     )
     pace: float = Field(1.0, gt=0, le=10, description="A factor on every learning rate")
     shrinkage: Shrinkage = 1.0
 
     def steps_for(self, organisms: int) -> int:
-        """With convolutions, fewer than 70 organisms are learned in fewer steps."""
+        """Those of the first round. With convolutions, fewer than 70 organisms are learned in fewer steps."""
         percent = min(100, 30 + organisms) if self.convolutions else 100
         return self.steps or self.default_steps * percent // 100
 
 
 class HyperedgesParameters(AutoencoderParameters):
-    convolutions, default_steps = 0, 20
+    convolutions = 0
+    default_steps = 20
 
     dimensions: Dimensions = 400
     shrinkage: Shrinkage = 1.6
 
 
 class CompleteParameters(AutoencoderParameters):
-    convolutions, default_steps = 1, 600
+    convolutions = 1
+    default_steps = 600
 
 
 class OneHotParameters(AutoencoderParameters):
-    convolutions, default_steps = 2, 1000
+    convolutions = 2
+    default_steps = 750

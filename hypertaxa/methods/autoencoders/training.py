@@ -6,14 +6,19 @@ from contextlib import contextmanager
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.errors import InputError
 from hypertaxa.methods.autoencoders.batches import COHORT_CELLS, ORGANISM_CELLS, Batch
+from hypertaxa.methods.autoencoders.devices import chosen_device
 from hypertaxa.methods.autoencoders.model import gradients, initial_weights, loss_and_f1
 from hypertaxa.methods.autoencoders.optimiser import Optimiser, Rates
 from hypertaxa.methods.autoencoders.parameters import AutoencoderParameters
+from hypertaxa.methods.autoencoders.schedule import Round, allowed_rounds, is_finished
 from hypertaxa.methods.method import Training
+
+Curve = list[list[float]]  # Rows of step, loss and F1.
 
 # By the number of convolutions.
 RATES = (
@@ -21,96 +26,129 @@ RATES = (
     Rates(compounds=0.04, hyperedges=0.08, shared=0.02, layers=0.003, momentum=0.9),
     Rates(compounds=0.15, hyperedges=0.06, shared=0.05, layers=0.0007, momentum=0.7),
 )
-_WARM_UP = 0.03
-_CHECKPOINTS = 10
-_WATCHED_ORGANISMS = 16
+_ASSESSED_ORGANISMS = 8
 _SAMPLED_ORGANISMS = 256  # In a step on a cohort whose matrix is too large to take whole.
-_STEPS, _ORDER, _WATCH = 1, 2, 3  # Separate streams of random numbers.
+_LEAST_CENTRING = 1e-6  # Keeps the mean vector defined when every organism has every hyperedge.
+# Separate streams of random numbers.
+_PATCH_STREAM = 1
+_ORDER_STREAM = 2
+_ASSESSMENT_STREAM = 3
 
 
 def fit(cohort: Cohort, parameters: AutoencoderParameters, training: Training) -> Arrays:
     """Train, from the checkpoint if there is one. The state is the weights, their vocabulary and the curve."""
-    device, cohort = _device(training.device), _without_gaps(cohort)
-    steps = parameters.steps_for(len(cohort))
-    with _one_thread_without_denormals():
+    device = torch.device(chosen_device(training.device))
+    cohort = _without_gaps(cohort)
+    with _fast_and_repeatable():
         optimiser, curve = _start(cohort, parameters, training, device)
         trainer = Trainer(cohort, parameters, training.seed, device)
-        for stop in np.unique(np.linspace(0, steps, _CHECKPOINTS + 1).astype(int))[len(curve) :].tolist():
-            for step in range(int(curve[-1][0]) if curve else 0, stop):
-                trainer.step(optimiser, step)
-            loss, f1 = trainer.assess(optimiser)
-            if not math.isfinite(loss):
-                raise InputError(f"The auto-encoder's training diverged by step {stop}. Lower its pace.")
-            curve.append([stop, loss, f1])
-            if 0 < stop < steps:
-                tensors = {name: tensor.to("cpu", copy=True).numpy() for name, tensor in optimiser.tensors.items()}
-                training.save_checkpoint(tensors | {"curve": np.array(curve)})
-            training.report(stop, steps, loss, f1)
+        for current in allowed_rounds(parameters, len(cohort), trainer.batch_size):
+            _train_round(trainer, optimiser, current, curve, training)
+            f1_by_step = {step: f1 for step, _, f1 in curve}
+            if is_finished(current, f1_by_step[current.start], f1_by_step[current.stop]):
+                break
         weights = {name: tensor.cpu().numpy() for name, tensor in optimiser.weights().items()}
-    return weights | cohort.take(slice(0, 0)).hypergraph_arrays() | {"curve": np.array(curve)}
+    vocabulary = cohort.take(slice(0, 0)).hypergraph_arrays()
+    return weights | vocabulary | {"curve": np.array(curve)}
 
 
 class Trainer:
-    """The schedule. A step depends only on the seed, its number and the optimiser, so any step can be the first."""
+    """A step depends only on the seed, its number and the optimiser, so a resumed fit equals an unbroken one."""
 
     def __init__(self, cohort: Cohort, parameters: AutoencoderParameters, seed: int, device: torch.device) -> None:
-        self._cohort, self._parameters, self._seed, self._device = cohort, parameters, seed, device
-        self._steps = parameters.steps_for(len(cohort))
-        if parameters.convolutions:
-            size, self._cells = 1, ORGANISM_CELLS
-        else:
-            fits = math.prod(cohort.incidence.shape) <= COHORT_CELLS
-            size, self._cells = len(cohort) if fits else min(len(cohort), _SAMPLED_ORGANISMS), COHORT_CELLS
-        self._everyone = Batch(cohort, np.arange(size), device) if size == len(cohort) else None
-        self._draws = _draws(len(cohort), size, 0 if self._everyone else self._steps, self._rng(_ORDER))
-        watched = self._rng(_WATCH).permutation(len(cohort))[:_WATCHED_ORGANISMS]
-        self._watched = [Batch(cohort, [organism], device) for organism in watched]
+        self._cohort = cohort
+        self._parameters = parameters
+        self._seed = seed
+        self._device = device
+        self._most_cells = ORGANISM_CELLS if parameters.convolutions else COHORT_CELLS
+        self.batch_size = _batch_size(cohort, parameters)
+        self._whole_cohort = Batch(cohort, np.arange(len(cohort)), device) if self.batch_size == len(cohort) else None
+        self._assessed = [Batch(cohort, [row], device) for row in _of_all_sizes(cohort, _ASSESSED_ORGANISMS)]
 
         # A hyperedge that all organisms have tells none apart, but its random start sets small genomes far from the
         # rest. So vectors decay in proportion to their frequency, towards the mean of those that vary.
         frequency = np.bincount(cohort.membership.indices) / len(cohort)
-        per_visit = frequency if self._everyone else frequency / (1 - (1 - frequency) ** size)
-        self._decay, self._centring = (
-            torch.as_tensor(values, dtype=torch.float32, device=device)
-            for values in (per_visit * parameters.shrinkage * 2 / self._steps, per_visit * (1.000001 - frequency))
-        )
+        chance_in_batch = 1 if self._whole_cohort else 1 - (1 - frequency) ** self.batch_size
+        per_visit = frequency / chance_in_batch
+        self._decay = self._tensor(per_visit * parameters.shrinkage)
+        self._centring = self._tensor(per_visit * (1 + _LEAST_CENTRING - frequency))
 
-    def step(self, optimiser: Optimiser, step: int) -> None:
-        """Rates and decay fall in a straight line to 0."""
-        steps = self._steps
-        batch, left = self._everyone or Batch(self._cohort, self._draws[step], self._device), 1 - step / steps
-        found = gradients(optimiser.weights(batch), batch, batch.patches(self._rng(_STEPS, step), self._cells))
-        optimiser.step(step + 1, self._parameters.pace * min(left, (step + 1) / (_WARM_UP * steps)), batch, found)
-        optimiser.shrink(batch.hyperedges, left * self._decay[batch.hyperedges], self._centring[batch.hyperedges])
+    def train(self, optimiser: Optimiser, current: Round, steps: range) -> None:
+        """Take some steps of a round."""
+        draws = self._draws(current)
+        for step in steps:
+            batch = self._whole_cohort or Batch(self._cohort, draws[step - current.start], self._device)
+            patches = batch.patches(self._rng(_PATCH_STREAM, step), self._most_cells)
+            found = gradients(optimiser.weights(batch), batch, patches)
+            optimiser.step(step + 1, self._parameters.pace * current.pace(step), batch, found)
+            if current.number == 0:  # By its end the random starts are gone.
+                share_of_decay = 2 * current.share_remaining(step) / current.length
+                rows = batch.hyperedges
+                optimiser.shrink(rows, share_of_decay * self._decay[rows], self._centring[rows])
 
     def assess(self, optimiser: Optimiser) -> list[float]:
         """The mean loss and F1 of a few organisms, the same each time."""
-        rng = self._rng(_WATCH, 1)
-        scores = [loss_and_f1(optimiser.weights(one), one, one.patches(rng, ORGANISM_CELLS)) for one in self._watched]
+        rng = self._rng(_ASSESSMENT_STREAM)
+        scores = [loss_and_f1(optimiser.weights(one), one, one.patches(rng, ORGANISM_CELLS)) for one in self._assessed]
         return torch.stack(scores).mean(0).tolist()
+
+    def _draws(self, current: Round) -> NDArray[np.intp]:
+        """Each step's organisms: one shuffled pass over the cohort after another."""
+        rng = self._rng(_ORDER_STREAM, current.number)
+        wanted = self.batch_size * current.length
+        passes = [rng.permutation(len(self._cohort)) for _ in range(math.ceil(wanted / len(self._cohort)))]
+        return np.concatenate(passes)[:wanted].reshape(current.length, self.batch_size)
+
+    def _tensor(self, values: NDArray[np.float64]) -> torch.Tensor:
+        return torch.as_tensor(values, dtype=torch.float32, device=self._device)
 
     def _rng(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, *stream])
 
 
+def _train_round(trainer: Trainer, optimiser: Optimiser, current: Round, curve: Curve, training: Training) -> None:
+    """Take those of a round's steps that the curve does not have yet, and extend it."""
+    for pause in current.pauses():
+        done = int(curve[-1][0]) if curve else 0
+        if curve and pause <= done:
+            continue
+        trainer.train(optimiser, current, range(done, pause))
+        loss, f1 = trainer.assess(optimiser)
+        if not math.isfinite(loss):
+            raise InputError(f"The auto-encoder's training diverged by step {pause}. Lower its pace.")
+        curve.append([pause, loss, f1])
+        if current.start < pause < current.stop:
+            tensors = {name: tensor.to("cpu", copy=True).numpy() for name, tensor in optimiser.tensors.items()}
+            training.save_checkpoint(tensors | {"curve": np.array(curve)})
+        training.report(pause, current.stop, loss, f1)
+
+
 def _start(
     cohort: Cohort, parameters: AutoencoderParameters, training: Training, device: torch.device
-) -> tuple[Optimiser, list[list[float]]]:
-    checkpoint, rates = training.load_checkpoint(), RATES[parameters.convolutions]
-    shape = len(cohort.compounds), len(cohort.hyperedges), parameters.dimensions
-    arrays = checkpoint or initial_weights(parameters.convolutions, *shape, training.seed)
+) -> tuple[Optimiser, Curve]:
+    checkpoint = training.load_checkpoint()
+    rates = RATES[parameters.convolutions]
+    arrays = checkpoint or initial_weights(
+        parameters.convolutions, len(cohort.compounds), len(cohort.hyperedges), parameters.dimensions, training.seed
+    )
     tensors = {name: torch.tensor(array, device=device) for name, array in arrays.items() if name != "curve"}
     if checkpoint:
         return Optimiser(tensors, rates), checkpoint["curve"].tolist()
     return Optimiser.starting_at(tensors, rates), []
 
 
-def _device(name: str) -> torch.device:
-    if name not in ("auto", "cpu", "cuda"):
-        raise InputError(f"There is no device {name!r}. Choose auto, cpu or cuda.")
-    if name == "cuda" and not torch.cuda.is_available():
-        raise InputError("The device is cuda, but PyTorch finds no GPU here. Choose the device cpu or auto.")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+def _batch_size(cohort: Cohort, parameters: AutoencoderParameters) -> int:
+    if parameters.convolutions:
+        return 1  # A convolution differs from one organism to the next.
+    if math.prod(cohort.incidence.shape) <= COHORT_CELLS:
+        return len(cohort)
+    return min(len(cohort), _SAMPLED_ORGANISMS)
+
+
+def _of_all_sizes(cohort: Cohort, count: int) -> NDArray[np.intp]:
+    """The middle organism of each of `count` equal parts of the cohort, sorted by size."""
+    by_size = np.argsort(cohort.hyperedge_counts, kind="stable")
+    return np.array([part[len(part) // 2] for part in np.array_split(by_size, min(count, len(cohort)))])
 
 
 def _without_gaps(cohort: Cohort) -> Cohort:
@@ -124,20 +162,20 @@ def _without_gaps(cohort: Cohort) -> Cohort:
     return Cohort.from_pairs(cohort.organisms, cohort.hyperedges, *cohort.membership.nonzero())
 
 
-def _draws(organisms: int, size: int, steps: int, rng: np.random.Generator) -> np.ndarray:
-    """Each step's organisms: one shuffled pass over the cohort after another."""
-    passes = [rng.permutation(organisms) for _ in range(size * steps // organisms + 1)]
-    return np.concatenate(passes)[: size * steps].reshape(steps, size)
-
-
 @contextmanager
-def _one_thread_without_denormals() -> Iterator[None]:
-    """Threads would change the order of sums, and so the result. Denormals make a trained model many times slower."""
+def _fast_and_repeatable() -> Iterator[None]:
+    """Threads would change the order of sums, and so the result. Denormals make a trained model many times slower.
+
+    Products are taken in bfloat16, and summed in float32, on processors that have instructions for it.
+    """
     threads = torch.get_num_threads()
+    precision = torch.get_float32_matmul_precision()
     torch.set_num_threads(1)
     torch.set_flush_denormal(True)
+    torch.set_float32_matmul_precision("medium")
     try:
         yield
     finally:
+        torch.set_float32_matmul_precision(precision)
         torch.set_flush_denormal(False)
         torch.set_num_threads(threads)

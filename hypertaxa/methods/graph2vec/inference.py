@@ -8,101 +8,107 @@ word, K the sum of k over the document and q the noise distribution, that loss i
 """
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hypertaxa.cohort import Arrays
-from hypertaxa.compiled import compiled
-from hypertaxa.methods.autoencoders.embedding import weighted_sum
 from hypertaxa.methods.graph2vec.labels import Labels, find_words
+from hypertaxa.methods.kernels.vectors import Floats, products, weighted_sum
 
 NEGATIVES = 5
-_ITERATIONS = 100
+_MOST_ITERATIONS = 100
+_MOST_LINE_STEPS = 30
 _TOLERANCE = 1e-5  # Stop when the loss is about this near its minimum, per word.
+_LARGEST_EXPONENT = 40
+_SLOPE_LEFT = 0.2  # A line search ends when the slope has fallen to this share.
 
 
-def infer(state: Arrays, documents: Iterable[Labels]) -> NDArray[np.float32]:
+def infer(state: Arrays, documents: Iterable[Labels]) -> Floats:
     """A row for each document. Words that the model lacks are left out, as gensim leaves them out."""
-    words, vectors, kept = state["words"], state["vectors"], state["kept"]
-    model = state["noise_words"], state["noise"], float(state["ridge"]), state["start"], state["preconditioner"]
-    rows = [_minimise(find_words(words, document), vectors, kept, *model) for document in documents]
-    return np.array(rows, np.float32).reshape(len(rows), vectors.shape[1])
+    rows = [_minimise(_Loss.of(state, find_words(state["words"], document)), state) for document in documents]
+    return np.array(rows, np.float32).reshape(len(rows), state["vectors"].shape[1])
 
 
-@compiled
-def _minimise(
-    document: NDArray,
-    vectors: NDArray,
-    kept: NDArray,
-    noise_words: NDArray,
-    noise: NDArray,
-    ridge: float,
-    start: NDArray,
-    preconditioner: NDArray,
-) -> NDArray[np.float32]:
+@dataclass(frozen=True)
+class _Loss:
+    """softplus(−z) = softplus(z) − z, so each of `words` is one term: weight × softplus(z) − observed × z."""
+
+    words: NDArray[np.intp]
+    weights: Floats
+    observed: Floats
+    length: float
+    ridge: float
+
+    @classmethod
+    def of(cls, state: Arrays, document: NDArray[np.intp]) -> "_Loss":
+        observed = np.zeros(len(state["kept"]), np.float32)
+        observed[document] = state["kept"][document]
+        length = float(observed.sum())
+        weights = observed.copy()
+        weights[state["noise_words"]] += NEGATIVES * length * state["noise"]
+        words = np.flatnonzero(weights)
+        return cls(words, weights[words], observed[words], length, float(state["ridge"]))
+
+
+def _minimise(loss: _Loss, state: Arrays) -> Floats:
     """Preconditioned conjugate gradients (Polak-Ribière)."""
-    # softplus(−z) = softplus(z) − z, so each word is one term: weight softplus(z) − own z.
-    own, weights, length = np.zeros(len(vectors), np.float32), np.zeros(len(vectors), np.float32), kept[document].sum()
-    own[document] = kept[document]
-    weights[noise_words] = NEGATIVES * length * noise
-    weights += own
-    terms = np.flatnonzero(weights)
-    own, weights = own[terms], weights[terms]
-    if not len(terms):
-        return np.zeros_like(start)
-
-    axes, vector = np.arange(len(start)), start.copy()
-    logits = _products(vectors, terms, vector)
+    vector = state["start"].copy()
+    if not len(loss.words):
+        return np.zeros_like(vector)
+    table = state["vectors"]
+    axes = np.arange(len(vector))
+    logits = products(table, loss.words, vector)
     chances = _sigmoid(logits)
-    direction, last_descent, last_gap = np.zeros_like(vector), np.zeros_like(vector), np.inf
-    for _ in range(_ITERATIONS):
-        gradient = weighted_sum(vectors, terms, weights * chances - own) + np.float32(ridge) * vector
-        descent = _products(preconditioner, axes, -gradient)
+    direction = last_descent = np.zeros_like(vector)
+    last_gap = np.inf
+    for _ in range(_MOST_ITERATIONS):
+        gradient = weighted_sum(table, loss.words, loss.weights * chances - loss.observed) + loss.ridge * vector
+        descent = products(state["preconditioner"], axes, -gradient)
         gap = -_dot(gradient, descent)
-        if gap <= _TOLERANCE * length:
+        if gap <= _TOLERANCE * loss.length:
             break
-        direction = descent + np.float32(max(0, (gap + _dot(gradient, last_descent)) / last_gap)) * direction
+        direction = descent + max(0, (gap + _dot(gradient, last_descent)) / last_gap) * direction
         if _dot(gradient, direction) >= 0:
             direction = descent
-        last_descent, last_gap = descent, gap
+        last_descent = descent
+        last_gap = gap
 
-        # Newton's method along the direction, kept within a bracket, until most of the slope is gone.
-        along, first_slope = _products(vectors, terms, direction), _dot(gradient, direction)
-        stiffness, slope, step, low, high = ridge * _dot(direction, direction), first_slope, 0.0, 0.0, np.inf
-        for _ in range(30):
-            step -= slope / (_dot(weights * (chances - chances * chances), along * along) + stiffness)
-            if not low < step < high:
-                step = (low + high) / 2
-            chances = _sigmoid(logits + np.float32(step) * along)
-            slope = _dot(weights * chances - own, along) + ridge * _dot(vector, direction) + step * stiffness
-            if abs(slope) <= -0.2 * first_slope:
-                break
-            low, high = (step, high) if slope < 0 else (low, step)
-        logits += np.float32(step) * along
-        vector += np.float32(step) * direction
+        along = products(table, loss.words, direction)
+        step, chances = _line_search(loss, vector, direction, logits, chances, along, _dot(gradient, direction))
+        logits += step * along
+        vector += step * direction
     return vector
 
 
-@compiled
-def _sigmoid(logits: NDArray) -> NDArray[np.float32]:
-    return np.float32(1) / (np.float32(1) + np.exp(np.minimum(-logits, np.float32(40))))
+def _line_search(
+    loss: _Loss, vector: Floats, direction: Floats, logits: Floats, chances: Floats, along: Floats, first_slope: float
+) -> tuple[float, Floats]:
+    """Newton's method within a bracket. Returns the step, and the chances there. A step of 1 adds `along` to logits."""
+    stiffness = loss.ridge * _dot(direction, direction)
+    ridge_slope = loss.ridge * _dot(vector, direction)
+    slope = first_slope
+    step = low = 0.0
+    high = np.inf
+    for _ in range(_MOST_LINE_STEPS):
+        step -= slope / (_dot(loss.weights * (chances - chances * chances), along * along) + stiffness)
+        if not low < step < high:
+            step = (low + high) / 2
+        chances = _sigmoid(logits + step * along)
+        slope = _dot(loss.weights * chances - loss.observed, along) + ridge_slope + step * stiffness
+        if abs(slope) <= -_SLOPE_LEFT * first_slope:
+            break
+        if slope < 0:
+            low = step
+        else:
+            high = step
+    return step, chances
 
 
-@compiled(fastmath={"reassoc", "contract"})
-def _dot(left: NDArray, right: NDArray) -> float:
-    total = np.float32(0)
-    for index in range(len(left)):
-        total += left[index] * right[index]
-    return total  # type: ignore[return-value]
+def _sigmoid(logits: Floats) -> Floats:
+    return 1 / (1 + np.exp(np.minimum(-logits, _LARGEST_EXPONENT)))
 
 
-@compiled(fastmath={"reassoc", "contract"})
-def _products(table: NDArray, rows: NDArray, vector: NDArray) -> NDArray[np.float32]:
-    products = np.empty(len(rows), np.float32)
-    for index in range(len(rows)):
-        total, row = np.float32(0), np.uint64(rows[index])
-        for column in range(len(vector)):
-            total += table[row, column] * vector[column]
-        products[index] = total
-    return products
+def _dot(left: Floats, right: Floats) -> float:
+    return float(np.einsum("i,i", left, right))  # Not BLAS, whose result would depend on its threads.

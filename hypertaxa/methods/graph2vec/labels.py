@@ -13,16 +13,17 @@ from hypertaxa.cohort import Cohort
 from hypertaxa.compiled import compiled
 from hypertaxa.methods.kernels.projection import projections
 
-Labels = NDArray[
-    np.uint64
-]  # Of one organism: a row for round 0 (the compound id) and each later one, a column a compound.
+# Of one organism: a row for round 0 (the compound id) and for each later one, and a column for each compound.
+Labels = NDArray[np.uint64]
 
 
 def labels(cohort: Cohort, rounds: int) -> Iterator[Labels]:
     digests = b"".join(hashlib.blake2b(compound.encode(), digest_size=8).digest() for compound in cohort.compounds)
     ids = np.frombuffer(digests, "<u8")
     for graph in projections(cohort):
-        yield _refine(ids[graph.compounds], graph.indptr, graph.neighbours, rounds)
+        table = np.tile(ids[graph.compounds], (rounds + 1, 1))
+        _refine(graph.indptr, graph.neighbours, table)
+        yield table
 
 
 def find_words(words: NDArray[np.uint64], document: Labels) -> NDArray[np.intp]:
@@ -33,17 +34,14 @@ def find_words(words: NDArray[np.uint64], document: Labels) -> NDArray[np.intp]:
 
 
 @compiled
-def _refine(start: NDArray, indptr: NDArray, neighbours: NDArray, rounds: int) -> Labels:
+def _refine(indptr: NDArray, neighbours: NDArray, table: Labels) -> None:
     """Hash each label with its neighbours'. A sum of hashes ignores their order, so nothing is sorted."""
-    table = np.empty((rounds + 1, len(start)), np.uint64)
-    table[0] = start
-    for done in range(rounds):
-        for node in range(len(start)):
+    for done in range(len(table) - 1):
+        for node in range(table.shape[1]):
             total = _scramble(table[done, node])
             for neighbour in neighbours[indptr[node] : indptr[node + 1]]:
                 total += table[done, neighbour]
             table[done + 1, node] = _scramble(total)
-    return table
 
 
 @compiled

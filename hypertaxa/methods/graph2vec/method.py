@@ -19,7 +19,9 @@ from hypertaxa.methods.method import Method, Parameters, Representation, Trainin
 
 _DOCUMENT_LIMIT = 10_000  # gensim drops the words after this many.
 _NOISE_WORDS = 4096  # Inference samples a larger vocabulary.
-_DEFAULT_SHARE = 0.01
+_DEFAULT_SHARE = 0.01  # Of the organisms, those that must have a word.
+_SUBSAMPLING = 1e-4
+_ALWAYS_KEPT = 2**32 - 1  # gensim holds the chance that subsampling keeps a word as a share of this.
 _RIDGE_FACTOR = 4  # Weaker ridges let rare words outweigh the differences between domains.
 
 
@@ -29,9 +31,7 @@ class Graph2VecParameters(Parameters):
     epochs: int = Field(5, ge=1, le=1000, description="Passes over the training organisms")
     learning_rate: float = Field(0.05, ge=0.001, le=0.5, description="The first step size; it falls to 0.0001")
     min_count: int | None = Field(None, ge=1, description="The organisms that must have a word; by default 1% of them")
-    training_organisms: int = Field(
-        1000, ge=1, description="The most organisms, drawn at random, that words learn from"
-    )
+    training_organisms: int = Field(500, ge=1, description="The most organisms, drawn at random, that words learn from")
 
 
 def fit(cohort: Cohort, parameters: Graph2VecParameters, training: Training) -> Arrays:
@@ -65,7 +65,8 @@ def train(documents: Sequence[Labels], cohort_size: int, parameters: Graph2VecPa
         if parameters.min_count or not len(words):
             raise InputError(f"graph2vec: no compound is in {min_count:,} of the organisms. Lower min_count.")
         frequent[:] = True
-    words, counts = words[frequent], counts[frequent]
+    words = words[frequent]
+    counts = counts[frequent]
     names = np.arange(len(words)).astype(str).astype(object)
     corpus = _Corpus([find_words(words, document) for document in documents], names)
 
@@ -74,7 +75,7 @@ def train(documents: Sequence[Labels], cohort_size: int, parameters: Graph2VecPa
         vector_size=parameters.dimensions,
         alpha=parameters.learning_rate,
         negative=NEGATIVES,
-        sample=1e-4,
+        sample=_SUBSAMPLING,
         min_count=1,
         workers=1,  # More would race.
         seed=int(np.random.SeedSequence(seed).generate_state(1)[0]) // 2,
@@ -83,7 +84,8 @@ def train(documents: Sequence[Labels], cohort_size: int, parameters: Graph2VecPa
         model.build_vocab(corpus)
         model.train(corpus, total_examples=model.corpus_count, epochs=parameters.epochs)
         order = [model.wv.key_to_index[name] for name in names]
-        vectors, kept = model.syn1neg[order], model.wv.expandos["sample_int"][order] / (2**32 - 1)
+        vectors = model.syn1neg[order]
+        kept = model.wv.expandos["sample_int"][order] / _ALWAYS_KEPT
         noise = counts**model.ns_exponent / (counts**model.ns_exponent).sum()
         # Steps that add up to t take a vector from 0 about as far as a ridge of 1 / t lets it go.
         ridge = _RIDGE_FACTOR * 2 / (parameters.epochs * parameters.learning_rate)
@@ -118,9 +120,9 @@ class _Corpus:
                 yield TaggedDocument(self.names[document[start : start + _DOCUMENT_LIMIT]].tolist(), [tag])
 
 
-def _inverse_hessian(vectors: NDArray, own: NDArray, noise: NDArray, ridge: float, start: NDArray) -> NDArray:
-    """Of the inference loss of the average document, which has each word `own` times."""
-    curvature = (1 - np.tanh(vectors @ start / 2) ** 2) / 4 * (own + NEGATIVES * own.sum() * noise)
+def _inverse_hessian(vectors: NDArray, counts: NDArray, noise: NDArray, ridge: float, start: NDArray) -> NDArray:
+    """Of the inference loss of the average document, which has each word `counts` times."""
+    curvature = (1 - np.tanh(vectors @ start / 2) ** 2) / 4 * (counts + NEGATIVES * counts.sum() * noise)
     scaled = vectors * np.sqrt(curvature)[:, None]
     return np.linalg.inv(scaled.T @ scaled + ridge * np.eye(len(start)))
 
@@ -134,5 +136,5 @@ def _thinned(noise: NDArray) -> tuple[NDArray, NDArray]:
     return words, counts / _NOISE_WORDS
 
 
-_REPRESENTATION = Representation("graph2vec", features, fit, parameters=Graph2VecParameters)
+_REPRESENTATION = Representation("graph2vec", features, fit, parameters=Graph2VecParameters, version=2)
 METHODS = (Method("graph2vec", "neural", "Doc2Vec on Weisfeiler-Lehman labels", _REPRESENTATION, euclidean),)

@@ -41,7 +41,8 @@ def hopkins(points: NDArray[np.float32], seed: int) -> float:
     w is the distance from each of a tenth of the points to the nearest other one. u is the distance to the nearest
     point from as many probes, uniform in the bounding box.
     """
-    rng, count = np.random.default_rng(seed), max(1, round(len(points) / 10))
+    rng = np.random.default_rng(seed)
+    count = max(1, round(len(points) / 10))
     drawn = rng.choice(len(points), count, replace=False)
     probes = rng.uniform(points.min(0), points.max(0), (count, points.shape[1]))
     to_others = euclidean(points[drawn], points)

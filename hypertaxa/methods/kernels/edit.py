@@ -15,6 +15,7 @@ from hypertaxa.methods.kernels.sets import jaccard
 from hypertaxa.methods.method import Tile
 
 _FAR = 1 << 29  # Beyond any diagonal.
+_LAST_BIT = 31  # Of a lane's window.
 
 
 def edit(a: csr_array, b: csr_array) -> Tile:
@@ -33,8 +34,19 @@ def stratified_edit(a: csr_array, b: csr_array) -> Tile:
 
 def levenshtein(a: csr_array, b: csr_array) -> NDArray[np.int32]:
     """L for each row of `a` and each row of `b`, a row being its strictly increasing indices."""
-    order = _alike_together(jaccard(b, b), np.argsort(-np.diff(b.indptr)))
-    return _levenshtein(a.indptr, a.indices, b.indptr, b.indices, order, a.shape[1], b is a)
+    width = a.shape[1]
+    order = np.empty(b.shape[0], np.int64)
+    seeds = np.argsort(-np.diff(b.indptr))
+    distances = np.nan_to_num(jaccard(b, b), copy=False)  # Two empty rows have none.
+    _put_alike_together(distances, seeds, np.zeros(len(order), np.float32), order)
+    rows = order if b is a else np.arange(a.shape[0])
+
+    edits = np.empty((len(rows), len(order)), np.int32)
+    has = np.zeros((width + 1, LANES), np.uint8)
+    scratch = np.zeros((4, width + 1), np.int32)
+    outcome = np.empty((2, LANES), np.int32)
+    _levenshtein(a.indptr, a.indices, b.indptr, b.indices, rows, order, b is a, has, scratch, outcome, edits)
+    return edits
 
 
 def _of_size(block: csr_array, size: int) -> csr_array:
@@ -56,25 +68,33 @@ def _add_stratum(sums: NDArray, counts: NDArray, edits: NDArray, a_sizes: NDArra
     for row in range(sums.shape[0]):
         for column in range(sums.shape[1]):
             whole = float(a_sizes[row]) + float(b_sizes[column]) + float(edits[row, column])
-            sums[row, column] += 2.0 * edits[row, column] / max(whole, 1.0)
+            sums[row, column] += 2.0 * edits[row, column] / (whole if whole > 0 else 1.0)
             counts[row, column] += whole > 0
 
 
 @compiled
-def _alike_together(distances: Tile, seeds: NDArray) -> NDArray[np.int64]:
-    """Order organisms in groups of LANES that are alike, since a group walks the union of its hyperedges."""
-    order, taken = np.empty(len(seeds), np.int64), np.zeros(len(seeds), np.float32)
+def _put_alike_together(distances: Tile, seeds: NDArray, taken: NDArray, order: NDArray) -> None:
+    """Order organisms in groups of LANES that are alike, since a group walks the union of its hyperedges.
+
+    `taken` starts at 0, and becomes larger than any distance.
+    """
     filled = 0
     for seed in seeds:
-        if not taken[seed]:
-            nearness = distances[seed] + taken
-            for _ in range(min(LANES, len(seeds) - filled)):
-                order[filled] = member = np.argmin(nearness)
-                nearness[member] = taken[member] = np.inf
-                filled += 1
-    # A seed that ties with LANES identical organisms may be passed over.
-    order[filled:] = np.flatnonzero(taken == 0)
-    return order
+        if taken[seed] > 0:
+            continue
+        member = seed
+        while True:
+            order[filled] = member
+            taken[member] = 2
+            filled += 1
+            if filled % LANES == 0 or filled == len(order):
+                break
+            least = np.float32(np.inf)
+            for other in range(len(order)):
+                distance = distances[seed, other] + taken[other]
+                if distance < least:
+                    member = other
+                    least = distance
 
 
 @compiled
@@ -83,52 +103,62 @@ def _levenshtein(
     a_indices: NDArray,
     b_indptr: NDArray,
     b_indices: NDArray,
-    order: NDArray,
-    width: int,
+    rows: NDArray,
+    columns: NDArray,
     symmetric: bool,
-) -> NDArray[np.int32]:
-    edits = np.empty((len(a_indptr) - 1, len(order)), np.int32)
-    rows = order if symmetric else np.arange(len(edits))
-    has = np.zeros((width + 1, LANES), np.uint8)
-    in_union = np.zeros(width + 1, np.bool_)
-    in_union[width] = True  # A sentinel that ends each walk.
-    stacks = np.empty((2, width + 1), np.int32)
-    outcome = np.empty((2, LANES), np.int32)
-    for first in range(0, len(order), LANES):
-        group = order[first : first + LANES]
-        for lane, column in enumerate(group):
-            for hyperedge in b_indices[b_indptr[column] : b_indptr[column + 1]]:
-                has[hyperedge, lane] = in_union[hyperedge] = True
-        union = np.flatnonzero(in_union)
-        for row in rows[: first + LANES] if symmetric else rows:
+    has: NDArray,
+    scratch: NDArray,
+    outcome: NDArray,
+    edits: NDArray,
+) -> None:
+    """Fill `edits`, for LANES columns at a time. The three arguments before it are scratch space, and start at 0."""
+    in_union = scratch[0]
+    union = scratch[1]
+    sentinel = len(union) - 1  # It ends each walk.
+    in_union[sentinel] = 1
+    for first in range(0, len(columns), LANES):
+        group = columns[first : first + LANES]
+        for lane in range(len(group)):
+            for entry in range(b_indptr[group[lane]], b_indptr[group[lane] + 1]):
+                has[b_indices[entry], lane] = in_union[b_indices[entry]] = 1
+        size = 0
+        for hyperedge in range(len(union)):
+            union[size] = hyperedge
+            size += in_union[hyperedge]
+        for row in rows[: first + LANES if symmetric else len(rows)]:
             hyperedges = a_indices[a_indptr[row] : a_indptr[row + 1]]
-            _walk_lanes(hyperedges, union, has, outcome)
-            for lane, column in enumerate(group):
+            _walk_lanes(hyperedges, union[:size], has, outcome)
+            for lane in range(len(group)):
+                column = group[lane]
                 if outcome[1, lane] < 0:
-                    outcome[0, lane] = _walk(hyperedges, b_indices[b_indptr[column] : b_indptr[column + 1]], stacks)
+                    others = b_indices[b_indptr[column] : b_indptr[column + 1]]
+                    outcome[0, lane] = _walk(hyperedges, others, scratch[2], scratch[3])
                 edits[row, column] = outcome[0, lane]
                 if symmetric:
                     edits[column, row] = outcome[0, lane]
-        for hyperedge in union[:-1]:
-            has[hyperedge] = in_union[hyperedge] = False
-    return edits
+        for index in range(size - 1):
+            in_union[union[index]] = 0
+            for lane in range(LANES):
+                has[union[index], lane] = 0
 
 
 @compiled
-def _walk(a: NDArray, b: NDArray, stacks: NDArray) -> int:
-    """The walk for one pair. `stacks` is scratch space: two rows, longer than either sequence."""
-    left, right = stacks[0], stacks[1]
+def _walk(a: NDArray, b: NDArray, left: NDArray, right: NDArray) -> int:
+    """The walk for one pair. The stacks `left` and `right` are scratch space, longer than either sequence."""
     left[0] = right[0] = _FAR
     i = j = lefts = rights = diagonal = edits = 0
     while i < len(a) or j < len(b):
-        in_a, in_b = a[i] if i < len(a) else _FAR, b[j] if j < len(b) else _FAR
+        in_a = a[i] if i < len(a) else _FAR
+        in_b = b[j] if j < len(b) else _FAR
         if in_a == in_b:
-            lefts, rights = max(lefts - 1, 0), max(rights - 1, 0)
+            lefts -= lefts > 0
+            rights -= rights > 0
         elif in_a < in_b:
             if right[rights] == diagonal:
                 rights -= 1
             else:
-                lefts, edits = lefts + 1, edits + 1
+                edits += 1
+                lefts += 1
                 left[lefts] = diagonal
             diagonal += 1
         else:
@@ -136,9 +166,11 @@ def _walk(a: NDArray, b: NDArray, stacks: NDArray) -> int:
             if left[lefts] == diagonal:
                 lefts -= 1
             else:
-                rights, edits = rights + 1, edits + 1
+                edits += 1
+                rights += 1
                 right[rights] = diagonal
-        i, j = i + (in_a <= in_b), j + (in_b <= in_a)
+        i += in_a <= in_b
+        j += in_b <= in_a
     return edits
 
 
@@ -150,7 +182,8 @@ def _walk_lanes(a: NDArray, union: NDArray, has: NDArray, outcome: NDArray) -> N
     note the diagonal. The bit may be lost, and matters only if the diagonal goes back by more than 31 from there.
     """
     left = right = edits = diagonal = retreat = splat(0)
-    left_full_at, right_full_at = splat(-_FAR), splat(_FAR)
+    left_full_at = splat(-_FAR)
+    right_full_at = splat(_FAR)
     at = np.uint64(0)
     for index in range(len(a) + 1):
         hyperedge = a[index] if index < len(a) else union[-1]
@@ -172,7 +205,7 @@ def _walk_lanes(a: NDArray, union: NDArray, has: NDArray, outcome: NDArray) -> N
         diagonal = diagonal + only_a
         retreat = signed_min(retreat, signed_min(to_left, right_full_at - diagonal))
     store(outcome, 0, edits)
-    store(outcome, 1, retreat + splat(31))
+    store(outcome, 1, retreat + splat(_LAST_BIT))
 
 
 @compiled

@@ -1,6 +1,7 @@
 """An organism's clique projection: the simple graph that joins compounds which share a hyperedge."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -20,41 +21,52 @@ class Projection(NamedTuple):
 
 
 def projections(cohort: Cohort) -> Iterator[Projection]:
-    membership, incidence = cohort.membership, cohort.incidence
-    for start, stop in zip(membership.indptr[:-1], membership.indptr[1:], strict=True):
-        hyperedges = membership.indices[start:stop]
-        yield Projection(*_project(hyperedges, incidence.indptr, incidence.indices, incidence.shape[1]))
+    starts = cohort.incidence.indptr.astype(np.int64)
+    members = cohort.incidence.indices.astype(np.uint32)
+    width = len(cohort.compounds)
+    for start, stop in pairwise(cohort.membership.indptr):
+        hyperedges = cohort.membership.indices[start:stop].astype(np.uint32)
+        counts = np.zeros(width, np.int32)
+        room = np.zeros(width, np.int64)
+        _count(hyperedges, starts, members, counts, room)
+        compounds = np.flatnonzero(counts).astype(np.int32)
+
+        node_of = np.empty(width, np.uint32)
+        node_of[compounds] = np.arange(len(compounds))
+        ends = np.cumsum(room[compounds])
+        neighbours = np.empty(ends[-1] if len(ends) else 0, np.uint32)
+        _list_pairs(hyperedges, starts, members, node_of, ends - room[compounds], neighbours)
+        indptr = np.zeros(len(compounds) + 1, np.uint32)
+        _drop_loops_and_repeats(ends, np.full(len(compounds), -1), indptr, neighbours)
+        yield Projection(compounds, counts[compounds], indptr, neighbours[: indptr[-1]])
 
 
 @compiled
-def _project(hyperedges: NDArray, starts: NDArray, members: NDArray, width: int) -> tuple[NDArray, ...]:
-    counts, room = np.zeros(width, np.int32), np.zeros(width, np.uint32)
+def _count(hyperedges: NDArray, starts: NDArray, members: NDArray, counts: NDArray, room: NDArray) -> None:
+    """For each compound, the hyperedges that hold it, and the sum of their sizes."""
     for hyperedge in hyperedges:
         for entry in range(starts[hyperedge], starts[hyperedge + 1]):
             counts[members[entry]] += 1
             room[members[entry]] += starts[hyperedge + 1] - starts[hyperedge]
-    compounds, node_of, nodes = np.empty(width + 1, np.int32), np.empty(width, np.uint32), 0
-    for compound in range(width):
-        compounds[nodes], node_of[compound] = compound, nodes
-        nodes += counts[compound] > 0
-    compounds = compounds[:nodes].copy()
 
-    ends, total = np.empty(nodes, np.int64), 0
-    for node in range(nodes):
-        ends[node] = total
-        total += room[compounds[node]]
-    neighbours = np.empty(total, np.uint32)
+
+@compiled
+def _list_pairs(
+    hyperedges: NDArray, starts: NDArray, members: NDArray, node_of: NDArray, next_free: NDArray, neighbours: NDArray
+) -> None:
     for hyperedge in hyperedges:
         for entry in range(starts[hyperedge], starts[hyperedge + 1]):
             node = node_of[members[entry]]
             for other in range(starts[hyperedge], starts[hyperedge + 1]):
-                neighbours[ends[node]] = node_of[members[other]]
-                ends[node] += 1
+                neighbours[next_free[node]] = node_of[members[other]]
+                next_free[node] += 1
 
-    # Squeeze out loops and repeats, in place.
-    indptr, last_seen_by = np.zeros(nodes + 1, np.uint32), np.full(nodes, -1, np.int32)
+
+@compiled
+def _drop_loops_and_repeats(ends: NDArray, last_seen_by: NDArray, indptr: NDArray, neighbours: NDArray) -> None:
+    """In place. Each node's neighbours end at `ends` before, and at `indptr` after."""
     read = kept = 0
-    for node in range(nodes):
+    for node in range(len(ends)):
         last_seen_by[node] = node
         while read < ends[node]:
             neighbours[kept] = neighbour = neighbours[read]
@@ -62,4 +74,3 @@ def _project(hyperedges: NDArray, starts: NDArray, members: NDArray, width: int)
             last_seen_by[neighbour] = node
             read += 1
         indptr[node + 1] = kept
-    return compounds, counts[compounds], indptr, neighbours[:kept]
