@@ -8,7 +8,6 @@ from hypertaxa.spreadsheet import MISSING, column_key
 RANKS = ("domain", "kingdom", "phylum", "class", "order", "family", "genus", "species", "strain")
 _PREFIXES = dict(zip("dkpcofgst", RANKS, strict=True)) | {"sk": "domain"}
 _UNPREFIXED = tuple(rank for rank in RANKS if rank != "kingdom")
-_SPECIES_DEPTH = _UNPREFIXED.index("species") + 1
 _PREFIXED = re.compile(r"(?:(sk|[a-z])|D_(\d+))?__(.*)", re.IGNORECASE | re.DOTALL)
 _UNKNOWN = re.compile(
     r"(unclassified|unassigned|unidentified|uncultured|unknown|not[ _]assigned|no[ _]support)([\s_].*)?"
@@ -23,8 +22,11 @@ _ENDINGS = {
     "order": re.compile(r"(Candidatus )?[A-Z][a-z]+ales(_[A-Z]+)?"),
     "family": re.compile(r"(Candidatus )?[A-Z][a-z]+aceae(_[A-Z]+)?"),
 }
+_LATIN_NAME = re.compile(r"(Candidatus )?[A-Z][a-z]{5,}( [a-z]+)?")  # Unlike a placeholder such as UBA1234.
 # What NCBI puts between the ranks: clades, species groups, suborders, and kingdoms such as Bacillati.
-_BETWEEN_RANKS = re.compile(r".* (group|complex|cluster|subdivisions|incertae sedis)|[A-Z][a-z]+(ati|ineae)")
+_BETWEEN_RANKS = re.compile(
+    r".* (group|complex|cluster|subdivisions|incertae sedis|candidate phyla)|[A-Z][a-z]+(ati|ineae)"
+)
 
 
 def level_name(column: str) -> str:
@@ -94,23 +96,19 @@ def _ranked(names: list[str]) -> tuple[dict[str, str], bool]:
 
 
 def _fits_the_ranks(names: Sequence[str]) -> bool:
+    """Whether nothing speaks against the first name being a domain, the second a phylum, and so on."""
     ranked = dict(zip(_UNPREFIXED, names, strict=False))
     species = ranked.get("species", "")
-    if len(names) > len(_UNPREFIXED) or any(name.isdecimal() for name in names[:2]):  # Numbers are NCBI's taxon ids.
-        return False
-    if "strain" in ranked and not (" " in species and not _BETWEEN_RANKS.fullmatch(species)):
-        return False
-    if _BETWEEN_RANKS.fullmatch(ranked.get("phylum", "")):
-        return False
+    has_binomial = " " in species and not _BETWEEN_RANKS.fullmatch(species)
     # A eukaryote's lineage has any number of clades, so only a whole one shows its ranks.
-    if (
-        ranked.get("domain", "").startswith("Eukary")
-        and len(names) > 1
-        and (len(names) < _SPECIES_DEPTH or " " not in species)
-    ):
+    needs_binomial = "strain" in ranked or (len(names) > 1 and names[0].startswith("Eukary"))
+    has_taxon_ids = any(name.isdecimal() for name in names[:2])
+    has_high_clade = any(map(_BETWEEN_RANKS.fullmatch, names[1:3]))
+    if len(names) > len(_UNPREFIXED) or (needs_binomial and not has_binomial) or has_taxon_ids or has_high_clade:
         return False
-    return all(
-        rank == ending_rank or not ending.fullmatch(name)
-        for rank, name in ranked.items()
-        for ending_rank, ending in _ENDINGS.items()
-    )
+    for rank, name in ranked.items():
+        rank_by_ending = next((other for other, ending in _ENDINGS.items() if ending.fullmatch(name)), None)
+        needs_its_ending = rank in ("order", "family") and _LATIN_NAME.fullmatch(name)
+        if rank_by_ending != rank and (rank_by_ending or needs_its_ending):
+            return False
+    return True

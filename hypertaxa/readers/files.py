@@ -21,7 +21,7 @@ _SEQUENCES = "fa|faa|fas|fasta|ffn|fna|pep"
 _EXTENSIONS = re.compile(
     rf"(?<=.)(\.({_SEQUENCES}|gb|gbk|gbff|embl|gff|gff3|gz|txt|tsv|csv|tab|out|list|xlsx?|ods|xml|sbml|kgml|json|hif"
     r"|parquet|pkl|emapper|annot|annotations?|eggnog|kos?|user_ko|kofam|kofamscan|koala|blastkoala|ghostkoala|detail"
-    r"|detail-tsv|mapper|functions|(hits|result)(?=\.txt)))+$",
+    r"|detail-tsv|filt|mapper|functions|(hits|result)(?=\.txt)))+$",
     re.IGNORECASE,
 )
 # What tools and people leave beside the results. The last line has DRAM's and eggNOG-mapper's copies of their KOs.

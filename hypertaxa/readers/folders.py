@@ -1,5 +1,6 @@
 """Reading many files at once, and telling the genomes in a tool's output folder from what lies beside them."""
 
+import re
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
@@ -19,6 +20,7 @@ _SECONDS_ALONE = 1.5  # Workers are started for what would take longer than this
 _MOST_WORKERS = 16
 _MOST_NOTES = 20
 _MOST_COPIES = 10
+_SIDE_FILE_NAME = re.compile(r"(?<![a-z])(summary|stats|statistics|notes|log|versions?|params)\.\w+$", re.IGNORECASE)
 
 
 class InputFile(NamedTuple):
@@ -117,7 +119,8 @@ def _sort_out(files: list[InputFile], outcomes: list[Reading | InputError]) -> t
             outcome.format == EMPTY if isinstance(outcome, Reading) else isinstance(outcome, UnknownFormatError)
         )
         # A file that ends as the genomes around it do, and is no sound table, is taken for a damaged genome.
-        is_side_file = isinstance(outcome, SideFileError) or (is_unknown and _ending(file.name) not in endings)
+        could_be_genome = _ending(file.name) in endings and not _SIDE_FILE_NAME.search(file.name)
+        is_side_file = isinstance(outcome, SideFileError) or (is_unknown and not could_be_genome)
         if file.folder and genomes and is_side_file:
             side_files.append(file.name)
         elif isinstance(outcome, Reading):

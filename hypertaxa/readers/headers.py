@@ -46,7 +46,7 @@ _DESCRIPTION_WORDS = _MEASURE_WORDS.union(
         "comments remark remarks gene protein ko kegg"
     )
 )
-_STATISTIC_WORDS = frozenset(_words("id mean median sd pvalue padj fdr logfc pct percent prevalence"))
+_STATISTIC_WORDS = frozenset(_words("id mean median sd pvalue padj fdr logfc pct percent prevalence status"))
 _GENOME_WORDS = frozenset(_words("genome strain sample bin mag isolate organism species taxon assembly"))
 
 
@@ -70,8 +70,8 @@ def is_description(name: str) -> bool:
 
 def is_like_a_genome(name: str) -> bool:
     """True of `Strain` and `taxon_id`, and not of `taxon_abundance`."""
-    words = [word for word in words_of(name) if word not in ("id", "name")]
-    return bool(words) and words[-1] in _GENOME_WORDS
+    words = [word for word in words_of(name) if word not in ("id", "oid", "name", "no", "number")]
+    return column_key(name).isalpha() and bool(words) and words[-1] in _GENOME_WORDS
 
 
 def is_runner_up(name: str) -> bool:

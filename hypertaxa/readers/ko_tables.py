@@ -11,6 +11,7 @@ from hypertaxa.readers import headers
 from hypertaxa.readers.annotations import genome_of
 from hypertaxa.readers.columns import Body, Column, genome_names, read_body
 from hypertaxa.readers.files import genome_name
+from hypertaxa.readers.headers import option_for
 from hypertaxa.readers.ko_layouts import other_layout, tool_layout
 from hypertaxa.readers.layout import Hints, Layout, check_accounted, filled_in
 from hypertaxa.readers.reading import UNNAMED, Reading
@@ -26,6 +27,7 @@ from hypertaxa.readers.values import (
 )
 from hypertaxa.spreadsheet import column_key
 
+_MOST_KOS_OF_A_GENE = 5  # On average.
 _EGGNOG_KOS = re.compile(r"(?:(?:ko:)?K\d{5}(?!\w)|[-,\n])*+")
 
 
@@ -86,6 +88,12 @@ def _read_columns(table: Table, layout: Layout, hints: Hints) -> Reading:
     owners = genomes.per_row(lambda name: row_of.get(name, 0), np.int32)
     rows, numbers = zip(*(_pairs(owners, column, is_present) for column in kos), strict=True)
     reading = Reading(table.path, layout.format, names, np.concatenate(rows), np.concatenate(numbers), notes=notes)
+    has_labels = not layout.genome and layout.gene is None and 0 in layout.unaccounted
+    if has_labels and is_present.sum() > 1 and len(reading.rows) > _MOST_KOS_OF_A_GENE * is_present.sum():
+        raise InputError(
+            f"{table.path}: it is not clear how to read this table. Its rows have too many KOs for genes: if they are "
+            f"genomes give {option_for('genome', layout.header, 0)}, and if not {option_for('gene', layout.header, 0)}."
+        )
     if layout.format != "bakta":  # Each of Bakta's rows lists several databases.
         others = body.columns[layout.features[0]].where(~has_ko)
         reading.other_rows = int((~others.per_row(is_blank)).sum())

@@ -185,7 +185,9 @@ def _question(layout: Layout, position: int, role: str, column: Column) -> str:
     is_usually_genes = role == "genome" and position == 0 and not layout.header[0]
     if_not = option_for("gene" if is_usually_genes else "ignore", layout.header, position)
     title = layout.header[position] or f"Column {position + 1}"
-    return f"{title} {seen}: if so give {if_so}, and if not {if_not}."
+    could_be_matrix = role == "count" and layout.features == [0] and all(layout.header[1:]) and not layout.genome
+    otherwise = " If the columns are genomes, give --format ko-matrix." if could_be_matrix else ""
+    return f"{title} {seen}: if so give {if_so}, and if not {if_not}.{otherwise}"
 
 
 def _could_be_counts(name: str, column: Column, could_be_row_numbers: bool) -> bool:

@@ -153,16 +153,12 @@ def _genome_columns(table: Table, hints: Hints, header: list[str], ko: int, body
             return []
 
     # A column called `sample` is a genome if it holds counts, and it names genomes if it holds their numbers.
-    doubtful = [
-        column
-        for column in numbers
-        if headers.is_unlike_a_genome(header[column])
-        or (keys[column] in ORGANISM_COLUMNS and all(map(presence, cells_of[column])))
-    ]
-    if len(doubtful) == len(numbers) and not (len(numbers) == 1 and keys[numbers[0]] in ORGANISM_COLUMNS):
+    could_be_names = [at for at in numbers if headers.is_like_a_genome(header[at]) and all(map(presence, cells_of[at]))]
+    doubtful = [column for column in numbers if column in could_be_names or headers.is_unlike_a_genome(header[column])]
+    if doubtful == numbers and could_be_names != numbers:
         return []
     if doubtful:
-        role = "genome" if keys[doubtful[0]] in ORGANISM_COLUMNS else "count"
+        role = "genome" if doubtful[0] in could_be_names else "count"
         raise InputError(
             f"{table.path}: it is not clear how to read this table. If {listed(header[at] for at in numbers)} are all "
             f"genomes, give --format {FORMAT}. If {header[doubtful[0]]} is none, give "

@@ -99,6 +99,7 @@ def test_a_tools_own_file_name_gives_way_to_the_folder(write, small_map):
     [
         ({"a/kofam/out.tsv": "K00001", "b/kofam/out.tsv": "K00001"}, {"a": {1}, "b": {1}}),
         ({"a.txt": "K00001", "a.csv": "K00001\nK00002", "b.txt": "K00001"}, {"a": {1, 2}, "b": {1}}),
+        ({"a.txt": "K00001", "run_summary.txt": "Genomes annotated: 1"}, {"a": {1}}),
         ({"a.txt": "K00001", "backup/a.txt": "K00001"}, {"a": {1}}),
         ({"all.tsv": "bin\tko\na\tK00001\nb\tK00002", "work/a/part.tsv": "bin\tko\na\tK00001"}, {"a": {1}, "b": {2}}),
         ({"a.tsv": "K00001", "a.gbff": "LOCUS    c1", "a.txt": "Sequence(s):", "stats.tsv": "a\t4"}, {"a": {1}}),

@@ -74,6 +74,11 @@ def test_lineages_without_prefixes_go_by_position_and_epithets_get_their_genus(c
             "domain=Bacteria phylum=P class=C order=SAR11 clade family=F genus=NS5 marine group",
         ),
         ("d__Archaea;x__TACK group;p__P1", "domain=Archaea phylum=P1"),
+        (
+            "Archaea;Euryarchaeota;Stenosarchaea group;Halobacteria",
+            "domain=Archaea phylum=Euryarchaeota class=Halobacteria",
+        ),
+        ("Bacteria;Pseudomonadota;Gammaproteobacteria;Sedimenticola", "domain=Bacteria phylum=Pseudomonadota"),
         ("1;131567;2", ""),
     ],
 )
