@@ -111,7 +111,7 @@ def exercise(store):
     matrix = StoredMatrix(store, "edit")
     matrix.start(2, 2, {})
     matrix.write_tile(slice(0, 2), slice(0, 2), np.eye(2, dtype=np.float32))
-    matrix.finish(["a", "b"])
+    matrix.finish(["a", "b"], "snapshot")
     store.move(matrix.path, "aside")
     assert not matrix.is_complete
     store.move("aside", matrix.path)
