@@ -1,12 +1,19 @@
 """Parsing XML that others wrote."""
 
-from lxml import etree
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from hypertaxa.errors import InputError
 
+if TYPE_CHECKING:
+    from lxml.etree import _Element
 
-def parse_xml(data: bytes, source: str) -> etree._Element:
+
+def parse_xml(data: bytes, source: str) -> _Element:
     """The root of a document. Nothing is fetched, and a document that declares even one entity is refused."""
+    from lxml import etree
+
     refusal = InputError(
         f"{source}: it declares XML entities, which can expand without bound or read other files. "
         "SBML and KGML need none: remove the <!ENTITY> lines."

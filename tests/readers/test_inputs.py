@@ -213,7 +213,7 @@ def test_inspect(write, folder, small_map):
 
 
 def test_inspect_counts_kos_without_a_map_and_without_pandas(folder):
-    code = RUN + "print({'pandas', 'numba', 'scipy', 'duckdb', 'prefect'} & set(sys.modules))"
+    code = RUN + "print({'pandas', 'numba', 'scipy', 'duckdb', 'prefect', 'lxml'} & set(sys.modules))"
     done = subprocess.run([sys.executable, "-c", code, "inspect", folder], capture_output=True, text=True, check=True)
     assert done.stdout.splitlines()[1:] == ["bin.1\tko-list\t3\t\t\t", "bin.2\tkoala\t1\t\t\t", "set()"]
     assert "refresh --map-only" in done.stderr
