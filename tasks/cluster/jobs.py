@@ -71,10 +71,10 @@ class Cluster:
         return [address for address, facts in self.workers.items() if _has_gpu(facts)]
 
     def check_cuda(self) -> None:
-        found = self.client.run(worker.has_cuda, workers=self.gpu_workers() or None)
-        if not all(found.values()):
+        found = self.client.run(worker.gpu_fault, workers=self.gpu_workers() or None)
+        if faults := [fault for fault in found.values() if fault]:
             other_way = "" if self.is_private else ', or start a worker that has one with --resources "GPU=1"'
-            raise InputError(f"--device cuda, but PyTorch sees no GPU. Use --device auto{other_way}.")
+            raise InputError(f"--device cuda, but {faults[0]}. Use --device auto{other_way}.")
 
     def stop(self) -> None:
         """Make every call of `run` give up."""

@@ -35,7 +35,8 @@ def run_job(store: Store, lease: str, version: str, function: Callable[..., Any]
     return function(*arguments)
 
 
-def has_cuda() -> bool:
-    import torch
+def gpu_fault() -> str | None:
+    """Why this worker cannot train on a GPU."""
+    from hypertaxa.methods.autoencoders import devices
 
-    return torch.cuda.is_available()
+    return devices.gpu_fault()

@@ -219,7 +219,7 @@ def test_a_worker_of_another_version_is_named_at_the_start(cluster, inputs, tmp_
 def test_cuda_without_a_gpu_fails_at_once(cluster, inputs, tmp_path):
     if pytest.importorskip("torch").cuda.is_available():
         pytest.skip("this machine has a GPU")
-    with pytest.raises(InputError, match="--device cuda, but PyTorch sees no GPU"):
+    with pytest.raises(InputError, match="--device cuda, but PyTorch finds no GPU"):
         run_study(cluster, inputs, tmp_path / "out", device="cuda")
     assert not (tmp_path / "out").exists()
 
