@@ -20,7 +20,16 @@ from storage.study.manifest import Entry, read_manifest
 
 
 def save_study(study: Study, folder: str | Path, *, overwrite: bool = False) -> None:
-    """Write the folder that `hypertaxa run` writes. `Study.save` describes the parameters."""
+    """Write the folder that `hypertaxa run` writes. This is `Study.save`, which describes the parameters.
+
+    Examples
+    --------
+    >>> import hypertaxa, os
+    >>> from hypertaxa.simulate import simulate
+    >>> hypertaxa.run_study(simulate(10, hyperedges=80), ["edit"], resamples=0).save("saved")
+    >>> os.listdir("saved/distances")
+    ['edit.zarr']
+    """
     if study.computation is None:
         raise InputError("This study was opened from a folder. To have it in another place, copy that folder.")
     store = Store(folder)

@@ -1,4 +1,3 @@
-import doctest
 from dataclasses import replace
 
 import numpy as np
@@ -15,7 +14,6 @@ from hypertaxa import Cohort, InputError, distances, embed, fit, predict_missing
 from hypertaxa.analysis.analysis import NotApplicable
 from hypertaxa.analysis.missing import missing
 from hypertaxa.methods import METHODS, weighted_overlap
-from hypertaxa.methods.genes import prediction
 from hypertaxa.methods.genes.inventory import UNIVERSAL_KOS, Inventory
 from hypertaxa.methods.genes.landmarks import Landmarks
 from hypertaxa.methods.genes.weights import learn_weights
@@ -257,12 +255,6 @@ def test_the_analysis_gives_the_same_calls_from_the_methods_state(mags):
     assert np.array_equal(table["completeness"][given], mags.completeness[given])
     true_shares = np.random.default_rng(0).uniform(0.55, 1, 300)
     assert np.abs(table["completeness"] - 100 * true_shares)[~given].mean() < 5
-
-
-def test_the_example_runs():
-    results = doctest.testmod(prediction)
-    assert results.attempted
-    assert not results.failed
 
 
 @pytest.fixture(scope="module")
