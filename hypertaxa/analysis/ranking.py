@@ -83,7 +83,10 @@ def family_leaders(scores_by_method: ScoresByMethod, families: Mapping[str, str]
 
 def featured_methods(scores_by_method: ScoresByMethod, families: Mapping[str, str]) -> list[str]:
     """The methods that are shown in detail: the best of each family, and each level's winner."""
-    featured = {*family_leaders(scores_by_method, families), *score_table(scores_by_method).dropna(axis=1).idxmax()}
+    featured = {*family_leaders(scores_by_method, families), *_winners(scores_by_method)}
+    # Where only some have subsamples, the findings name the winners among those.
+    if resampled := _resampled(scores_by_method):
+        featured |= _winners({method: scores_by_method[method] for method in resampled})
     return [method for method in scores_by_method if method in featured]
 
 
@@ -138,6 +141,10 @@ def agreement(study: Study) -> pd.DataFrame:
     """
     pairs = pd.DataFrame({method: tables["pairs"]["distance"] for method, tables in study.results.items()})
     return pairs.rank().corr()
+
+
+def _winners(scores_by_method: ScoresByMethod) -> set[str]:
+    return set(score_table(scores_by_method).dropna(axis=1).idxmax())
 
 
 def _scores_by_method(study: Study) -> dict[str, pd.DataFrame]:

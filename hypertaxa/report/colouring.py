@@ -63,7 +63,9 @@ def colouring(study: Study) -> Colouring:
         coloured = range(1, min(numbers.max(), COLOURED_CLASSES) + 1)
         styles[GROUPS] = {f"Group {number}": series_style(number - 1) for number in coloured}
     categories = {level: _categories(classes[level], members[level], styles[level]) for level in classes}
-    opening_level = GROUPS if study.purpose == "profile" and GROUPS in classes else _opening_level(study)
+    without_taxonomy = GROUPS if GROUPS in classes else ALL
+    prefers_groups = study.purpose == "profile" and GROUPS in classes
+    opening_level = GROUPS if prefers_groups else _level_of_everyone(study) or without_taxonomy
     saved_level = _finest_colourful(study, study.scored_levels) or opening_level
     return Colouring(classes, styles, categories, opening_level, saved_level)
 
@@ -128,12 +130,12 @@ def _categories(
     return categories
 
 
-def _opening_level(study: Study) -> str:
+def _level_of_everyone(study: Study) -> str | None:
     """A level at which every organism is in a cluster. One that is not scored shows the clusters of all organisms."""
     n_scored = study.scores.groupby("level")["n_organisms"].max()
     whole = [level for level in study.scored_levels if n_scored[level] == len(study.cohort)]
     unscored = [level for level in study.levels if level not in study.scored_levels]
-    return _finest_colourful(study, whole) or _finest_colourful(study, unscored) or ALL
+    return _finest_colourful(study, whole) or _finest_colourful(study, unscored)
 
 
 def _finest_colourful(study: Study, levels: list[str]) -> str | None:

@@ -85,10 +85,14 @@ def _headline_without_scores(study: Study) -> str:
 def _searched(study: Study) -> list[str]:
     curves = study.stacked("curves").dropna(subset="silhouette")
     ranges = [
-        f"{k.min():,} to {k.max():,} " + ("for all organisms" if level == ALL else f"at {level}")
+        f"{_span(k.min(), k.max())} {'for all organisms' if level == ALL else f'at {level}'}"
         for level, k in curves.groupby("level", sort=False)["k"]
     ]
-    return [f"The number of clusters was chosen by the mean silhouette, from {joined(ranges)}."] if ranges else []
+    return [f"The number of clusters was chosen by the mean silhouette, among {joined(ranges)}."] if ranges else []
+
+
+def _span(least: int, most: int) -> str:
+    return f"only {least:,}" if least == most else f"{least:,} to {most:,}"
 
 
 def _footing(study: Study) -> list[str]:

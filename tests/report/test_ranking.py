@@ -54,6 +54,11 @@ def test_a_method_does_not_lose_its_place_to_one_that_was_spared_the_subsamples(
     assert ranking.featured_methods(given, FAMILIES) == ["bon-degree"]
 
 
+def test_the_winner_among_those_with_subsamples_is_featured_though_it_lost_the_one_run():
+    given = {"bon-degree": scores([1, 1], 0.5), "bon-pagerank": scores([0.6, 0.6], 0.6), "edit": scores([0.1, 0.1])}
+    assert ranking.featured_methods(given, FAMILIES) == ["bon-degree", "bon-pagerank", "edit"]
+
+
 def test_with_nothing_scored_the_papers_best_are_shown():
     given = dict.fromkeys(["bon-degree", "boh-jaccard", "edit", "histogram-cosine"], scores([np.nan, np.nan]))
     assert ranking.featured_methods(given, FAMILIES) == ["boh-jaccard", "histogram-cosine"]

@@ -21,7 +21,7 @@ _KEGG_ID = r"(?:K|cpd:C|gl:G)\d{5}"
 
 def build(study: Study) -> Content:
     cohort = study.cohort
-    tables = {method: _full_list(study, method) for method in study.featured}
+    tables = {method: study.results[method]["all_markers"] for method in study.featured}
     features = _features(cohort)
     names = pd.Index(features["id"])
     limit = _rows_per_cluster(list(tables.values()))
@@ -37,12 +37,6 @@ def build(study: Study) -> Content:
             "methods": [(method, _packed(table, names, limit)) for method, table in tables.items()],
         },
     )
-
-
-def _full_list(study: Study, method: str) -> pd.DataFrame:
-    tables = study.results[method]
-    # A study of an earlier release has only the first rows.
-    return tables.get("all_markers", tables["markers"])
 
 
 def _features(cohort: Cohort) -> pd.DataFrame:

@@ -17,8 +17,8 @@ def build(study: Study) -> Content | None:
     cohort = study.cohort
     if not cohort.origin.marked:
         return None
-    if "placement_neighbours" not in study.tables:
-        raise NotApplicable(study.left_out.get("placement", "This study was made without placing them."))
+    if "placement" in study.left_out:
+        raise NotApplicable(study.left_out["placement"])
     placement = study.tables["placement"]
     unit = unit_of(cohort)
     neighbours = study.tables["placement_neighbours"]
@@ -72,7 +72,7 @@ def _summary(study: Study, rows: pd.DataFrame) -> str:
     placement = study.tables["placement"]
     n_placed = (placement["predicted"] != "").groupby(placement["level"], sort=False).sum()
     levels = [f"{count:,} at {level}" for level, count in n_placed.items()]
-    sentence = f"Of your {counted(len(rows), 'genome')}, the reference places {joined(levels)}."
+    sentence = f"Of your {counted(len(rows), 'genome')}, a class is named for {joined(levels)}."
     unplaced = rows.loc[rows["lineage"].isna(), "organism"].tolist()
     if 0 < len(unplaced) <= _NAMED_UNPLACED:
         sentence += f" {joined(unplaced)} can't be placed at any level."
