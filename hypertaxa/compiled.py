@@ -9,6 +9,10 @@ from typing import Any
 import numba
 from llvmlite import binding
 
+# numba's annotations lack its settings, and some of its options.
+_config: Any = numba.config
+_njit: Any = numba.njit
+
 
 def compiled(function: Any = None, **options: Any) -> Any:
     """`numba.njit`, without the GIL, and with a cache on disk for each model of processor.
@@ -17,13 +21,13 @@ def compiled(function: Any = None, **options: Any) -> Any:
     """
     if function is None:
         return partial(compiled, **options)
-    shared_folder = numba.config.CACHE_DIR
-    numba.config.CACHE_DIR = str(_cache_root(shared_folder) / _processor())  # numba reads it as it decorates.
+    shared_folder = _config.CACHE_DIR
+    _config.CACHE_DIR = str(_cache_root(shared_folder) / _processor())  # numba reads it as it decorates.
     try:
         # No kernel is passed as a C callback, and that wrapper takes time to compile.
-        return numba.njit(function, cache=True, nogil=True, no_cfunc_wrapper=True, **options)
+        return _njit(function, cache=True, nogil=True, no_cfunc_wrapper=True, **options)
     finally:
-        numba.config.CACHE_DIR = shared_folder
+        _config.CACHE_DIR = shared_folder
 
 
 def _cache_root(chosen: str) -> Path:
@@ -36,6 +40,6 @@ def _cache_root(chosen: str) -> Path:
 @cache
 def _processor() -> str:
     """The model, and a hash of its instruction sets: a virtual machine may hide some."""
-    features = binding.get_host_cpu_features().flatten() + (numba.config.CPU_FEATURES or "")
-    model = numba.config.CPU_NAME or binding.get_host_cpu_name()
+    features = binding.get_host_cpu_features().flatten() + (_config.CPU_FEATURES or "")
+    model = _config.CPU_NAME or binding.get_host_cpu_name()
     return f"{model}-{hashlib.sha256(features.encode()).hexdigest()[:8]}"

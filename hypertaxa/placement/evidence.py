@@ -57,9 +57,9 @@ def gather_evidence(
     queries: csr_array, reference: csr_array, classes: NDArray[np.intp], hidden: Hidden | None = None
 ) -> list[Evidence]:
     """The evidence at each level. `classes` is levels × reference organisms, with −1 for no class."""
-    has_lineage = (classes >= 0).any(axis=0)
+    has_lineage = classes.max(axis=0) >= 0
     closest = Neighbours.stacked(
-        nearest(cosine(queries[span], reference), _NEIGHBOURHOOD, allowed=visible(has_lineage, hidden, span))
+        nearest(cosine(queries[span], reference), _NEIGHBOURHOOD, allowed=_visible(has_lineage, hidden, span))
         for span in blocks(queries.shape[0])
     )
     query_bits = _packed(queries)
@@ -67,7 +67,7 @@ def gather_evidence(
     return [_evidence_at(codes, closest, query_bits, reference_bits) for codes in classes]
 
 
-def visible(candidates: NDArray[np.bool_], hidden: Hidden | None, rows: slice) -> NDArray[np.bool_]:
+def _visible(candidates: NDArray[np.bool_], hidden: Hidden | None, rows: slice) -> NDArray[np.bool_]:
     return candidates if hidden is None else candidates & ~hidden(rows)
 
 

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from hypertaxa.compiled import compiled
 
-Floats = NDArray[np.float32]
+Floats = NDArray[np.floating]  # Of 32 bits, which NumPy's annotations lose in a product with a Python float.
 
 
 def weighted_sum(table: Floats, rows: NDArray[np.intp], weights: Floats) -> Floats:
