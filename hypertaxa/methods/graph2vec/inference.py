@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 
 from hypertaxa.cohort import Arrays
 from hypertaxa.methods.graph2vec.labels import Labels, find_words
-from hypertaxa.methods.kernels.vectors import Floats, products, weighted_sum
+from hypertaxa.methods.kernels.vectors import Floats, dot, products, weighted_sum
 
 NEGATIVES = 5
 _MOST_ITERATIONS = 100
 _MOST_LINE_STEPS = 30
-_TOLERANCE = 1e-5  # Stop when the loss is about this near its minimum, per word.
+_TOLERANCE = 1e-4  # Stop when the loss is about this near its minimum, per word.
 _LARGEST_EXPONENT = 40
 _SLOPE_LEFT = 0.2  # A line search ends when the slope has fallen to this share.
 
@@ -48,7 +48,7 @@ class _Loss:
         length = float(observed.sum())
         weights = observed.copy()
         weights[state["noise_words"]] += NEGATIVES * length * state["noise"]
-        words = np.flatnonzero(weights)
+        words = np.flatnonzero(weights > 0)
         return cls(words, weights[words], observed[words], length, float(state["ridge"]))
 
 
@@ -66,17 +66,17 @@ def _minimise(loss: _Loss, state: Arrays) -> Floats:
     for _ in range(_MOST_ITERATIONS):
         gradient = weighted_sum(table, loss.words, loss.weights * chances - loss.observed) + loss.ridge * vector
         descent = products(state["preconditioner"], axes, -gradient)
-        gap = -_dot(gradient, descent)
+        gap = -dot(gradient, descent)
         if gap <= _TOLERANCE * loss.length:
             break
-        direction = descent + max(0, (gap + _dot(gradient, last_descent)) / last_gap) * direction
-        if _dot(gradient, direction) >= 0:
+        direction = descent + max(0, (gap + dot(gradient, last_descent)) / last_gap) * direction
+        if dot(gradient, direction) >= 0:
             direction = descent
         last_descent = descent
         last_gap = gap
 
         along = products(table, loss.words, direction)
-        step, chances = _line_search(loss, vector, direction, logits, chances, along, _dot(gradient, direction))
+        step, chances = _line_search(loss, vector, direction, logits, chances, along, dot(gradient, direction))
         logits += step * along
         vector += step * direction
     return vector
@@ -86,17 +86,17 @@ def _line_search(
     loss: _Loss, vector: Floats, direction: Floats, logits: Floats, chances: Floats, along: Floats, first_slope: float
 ) -> tuple[float, Floats]:
     """Newton's method within a bracket. Returns the step, and the chances there. A step of 1 adds `along` to logits."""
-    stiffness = loss.ridge * _dot(direction, direction)
-    ridge_slope = loss.ridge * _dot(vector, direction)
+    stiffness = loss.ridge * dot(direction, direction)
+    ridge_slope = loss.ridge * dot(vector, direction)
     slope = first_slope
     step = low = 0.0
     high = np.inf
     for _ in range(_MOST_LINE_STEPS):
-        step -= slope / (_dot(loss.weights * (chances - chances * chances), along * along) + stiffness)
+        step -= slope / (dot(loss.weights * (chances - chances * chances), along * along) + stiffness)
         if not low < step < high:
             step = (low + high) / 2
         chances = _sigmoid(logits + step * along)
-        slope = _dot(loss.weights * chances - loss.observed, along) + ridge_slope + step * stiffness
+        slope = dot(loss.weights * chances - loss.observed, along) + ridge_slope + step * stiffness
         if abs(slope) <= -_SLOPE_LEFT * first_slope:
             break
         if slope < 0:
@@ -108,7 +108,3 @@ def _line_search(
 
 def _sigmoid(logits: Floats) -> Floats:
     return 1 / (1 + np.exp(np.minimum(-logits, _LARGEST_EXPONENT)))
-
-
-def _dot(left: Floats, right: Floats) -> float:
-    return float(np.einsum("i,i", left, right))  # Not BLAS, whose result would depend on its threads.

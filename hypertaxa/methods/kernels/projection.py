@@ -29,13 +29,14 @@ def projections(cohort: Cohort) -> Iterator[Projection]:
         counts = np.zeros(width, np.int32)
         room = np.zeros(width, np.int64)
         _count(hyperedges, starts, members, counts, room)
-        compounds = np.flatnonzero(counts).astype(np.int32)
+        compounds = np.flatnonzero(counts > 0).astype(np.int32)
 
         node_of = np.empty(width, np.uint32)
         node_of[compounds] = np.arange(len(compounds))
-        ends = np.cumsum(room[compounds])
+        room = room[compounds]
+        ends = room.cumsum()
         neighbours = np.empty(ends[-1] if len(ends) else 0, np.uint32)
-        _list_pairs(hyperedges, starts, members, node_of, ends - room[compounds], neighbours)
+        _list_pairs(hyperedges, starts, members, node_of, ends - room, neighbours)
         indptr = np.zeros(len(compounds) + 1, np.uint32)
         _drop_loops_and_repeats(ends, np.full(len(compounds), -1), indptr, neighbours)
         yield Projection(compounds, counts[compounds], indptr, neighbours[: indptr[-1]])

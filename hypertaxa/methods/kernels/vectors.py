@@ -39,3 +39,11 @@ def _fill_products(table: Floats, rows: NDArray[np.intp], vector: Floats, found:
         for column in range(len(vector)):
             total += table[row, column] * vector[column]
         found[index] = total
+
+
+@compiled(fastmath={"reassoc", "contract"})
+def dot(left: Floats, right: Floats) -> float:
+    total = np.float32(0)
+    for index in range(len(left)):
+        total += left[index] * right[index]
+    return total  # type: ignore[return-value]
