@@ -142,7 +142,7 @@ def _of_genomes(
 ) -> View:
     count = min(len(order), MOST_COLUMNS)
     column_of = np.argsort(order) * count // len(order)
-    middles = order[(2 * np.arange(count) + 1) * len(order) // (2 * count)]
+    firsts = order[np.searchsorted(column_of[order], np.arange(count))]
     notes = []
     if count < len(order):
         sizes = " or ".join(map(str, np.unique(np.bincount(column_of))))
@@ -153,7 +153,7 @@ def _of_genomes(
         f"{counted(len(order), 'genome')}, {how}",
         column_of,
         labels=np.array(short_names(study, _LONGEST_LABEL), object)[order].tolist() if count <= MOST_NAMED else (),
-        tree=tree and _with_columns_as_tips(tree, {study.cohort.organisms[row]: column_of[row] for row in middles}),
+        tree=tree and _with_columns_as_tips(tree, {study.cohort.organisms[row]: column_of[row] for row in firsts}),
         tree_title=tree_title,
         notes=notes,
     )

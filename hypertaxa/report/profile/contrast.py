@@ -120,6 +120,7 @@ def _described(study: Study, group: Row, markers: list[Row]) -> str:
         sentences = [
             f"{opening} {found} {verb} more than descent explains (q < {DISCOVERY}).",
             _examples([marker for marker in markers if marker["q"] < DISCOVERY]),
+            _largest_undecided(markers),
         ]
     elif markers:
         sentences = [f"{opening} these differ most.", _examples(markers), _why_undecided(group)]
@@ -131,6 +132,14 @@ def _described(study: Study, group: Row, markers: list[Row]) -> str:
             f"{group['completeness_outside']:.0f}%, which the prevalences do not allow for."
         )
     return " ".join(filter(None, sentences))
+
+
+def _largest_undecided(markers: list[Row]) -> str:
+    """A discovery may be slight beside what descent explains."""
+    largest = max(markers, key=lambda marker: abs(marker["inside"] - marker["outside"]))
+    if largest["q"] < DISCOVERY:
+        return ""
+    return f"The largest difference may be by descent: {_example(largest)}."
 
 
 def _why_undecided(group: Row) -> str:
