@@ -47,7 +47,8 @@ def speed(cohort: Cohort, names: Sequence[str], device: str) -> pd.DataFrame:
     rows = {}
     for name in names:
         embed(cohort.take(slice(0, 2)), name, device=device, **{"epochs" if name == "graph2vec" else "steps": 1})
-        wall, cpu = time.perf_counter(), time.process_time()
+        wall = time.perf_counter()
+        cpu = time.process_time()
         embed(cohort, name, device=device)
         rows[name] = {"seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - cpu}
         rows[name]["peak_mb_so_far"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
@@ -61,7 +62,8 @@ def quality(cohort: Cohort, names: Sequence[str], device: str, seeds: Sequence[i
     """F1 is the plain model's, with the trained weights, on organisms drawn at random."""
     from benchmarks.plain_autoencoder import PlainAutoencoder, organism
 
-    drawn, rows = np.random.default_rng(0).permutation(len(cohort))[:_F1_ORGANISMS], {}
+    drawn = np.random.default_rng(0).permutation(len(cohort))[:_F1_ORGANISMS]
+    rows = {}
     for name in names:
         for seed in seeds:
             state = fit(cohort, name, seed=seed, device=device)

@@ -176,7 +176,10 @@ class Method:
         if len(cohort) and not counts.any():
             raise InputError(f"{self.name} compares {what}s, and the cohort has none. {remedy}")
         if empty := [cohort.organisms[row] for row in np.flatnonzero(counts == 0)]:
-            raise InputError(f"These organisms have no {what}, and so no {self.name} distance: {listed(empty)}.")
+            raise InputError(
+                f"These organisms have no {what}, and so no {self.name} distance: {listed(empty)}. "
+                "Leave them out: --skip-empty does."
+            )
         return cohort
 
 

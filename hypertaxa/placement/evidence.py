@@ -91,7 +91,7 @@ def _evidence_at(codes: NDArray[np.intp], closest: Neighbours, query: Bits, refe
         has_member = agrees[rows, ranks]
         whole_class[has_member] |= reference[closest.positions[rows, ranks][has_member]]
 
-    size = _count(query)
+    size = np.maximum(_count(query), 1)
     completeness = (_count(query & match & rival) + 1) / (_count(match & rival) + 1)
     figures = Figures(
         log_distance=np.log(1 - match_cosine + _DISTANCE_FLOOR),
