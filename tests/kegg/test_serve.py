@@ -196,8 +196,9 @@ def test_the_ui_asks_for_the_password_and_links_a_report_that_cannot_call_the_ap
         only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
         browser = playwright.chromium.launch(executable_path=chromium, args=[only_loopback])
         user, password = served.login.split(":")
-        page = browser.new_page(http_credentials={"username": user, "password": password})
-        page.on("request", lambda request: requested.append(request.url))
+        context = browser.new_context(http_credentials={"username": user, "password": password})
+        page = context.new_page()
+        context.on("request", lambda request: requested.append(request.url))
         page.goto(f"{served.ui}/runs/flow-run/{run['id']}")
         page.locator("input[type=password]").fill(served.login)
         page.keyboard.press("Enter")
@@ -211,9 +212,12 @@ def test_the_ui_asks_for_the_password_and_links_a_report_that_cannot_call_the_ap
                 expect(page.get_by_text(text).first).to_be_attached(timeout=30_000)
         page.get_by_text("This run's report").click()
         href = page.get_by_role("link", name="Open the report").get_attribute("href")
+        page = context.new_page()  # The UI has complaints of its own.
         complaints = []
         page.on("pageerror", lambda error: complaints.append(error.message))
-        page.on("console", lambda message: message.type == "error" and complaints.append(message.text))
+        page.on(
+            "console", lambda message: message.type == "error" and complaints.append((message.text, message.location))
+        )
         page.goto(served.ui + href)
         expect(page.get_by_text("What changed").first).to_be_visible()
         assert not complaints
