@@ -101,7 +101,7 @@ def _environment() -> Environment:
 
 def _with_code(text: str) -> Markup:
     """Escaped, with what stands between backticks as code."""
-    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub("`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 def _style(outline: Outline) -> str:

@@ -1,5 +1,7 @@
 """What the report says in words of the ranking: its headline, its caveats, and its part of the methods paragraph."""
 
+import numpy as np
+
 from hypertaxa.analysis.ranking import OVERALL
 from hypertaxa.evaluation.levels import ALL
 from hypertaxa.evaluation.scoring import SUBSAMPLE_SHARE
@@ -27,6 +29,14 @@ def headline(study: Study) -> str:
     basis = "" if against_baseline(study) is ranked else ", in one run"
     sentences.append(f"The number of {unit_of(study.cohort).plural} alone gives {means[BASELINE]:.3f}{basis}.")
     return " ".join(sentences)
+
+
+def warnings(study: Study) -> list[str]:
+    """What makes a method's results void. Ward's linkage clusters any matrix, also one that says nothing."""
+    flat = [method for method, tables in study.results.items() if np.ptp(tables["pairs"]["distance"]) == 0]
+    if not flat or len(study.cohort) < 3:
+        return []
+    return [f"By {joined(flat)}, every pair of organisms is equally far apart. Those clusters and scores mean nothing."]
 
 
 def caveats(study: Study) -> list[str]:

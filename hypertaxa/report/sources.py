@@ -1,7 +1,5 @@
 """What the report says of where the data came from."""
 
-import numpy as np
-
 from hypertaxa.cohort import Cohort
 from hypertaxa.kegg.reference_map import MAP_RULE
 from hypertaxa.report.wording import counted, joined
@@ -21,23 +19,7 @@ def methods_sentences(study: Study) -> list[str]:
         sentences += [_hypergraphs(study), *_rule(cohort)]
     if cohort.origin.kegg_date:
         sentences.append(f"KEGG's data were retrieved on {cohort.origin.kegg_date}.")
-    return sentences + share_on_map(study) + kegg_ranks(study)
-
-
-def share_on_map(study: Study) -> list[str]:
-    """A sentence on how many of the KOs the methods for hypergraphs saw, if there are such methods and KOs."""
-    cohort = study.cohort
-    if not (cohort.has_kos and "kos" in cohort.annotations) or not _compares_hypergraphs(study):
-        return []
-    behind_hyperedges = cohort.annotations["kos"].reindex(list(cohort.labels)).dropna()
-    on_map = np.isin(cohort.kos, " ".join(behind_hyperedges).split())
-    if not on_map.any():
-        return []
-    typical_share = np.median((cohort.ko_membership @ on_map.astype(np.int32)) / cohort.ko_counts)
-    return [
-        f"Methods that compare hypergraphs use only the KOs on the map: {on_map.sum():,} of the cohort's "
-        f"{len(cohort.kos):,}, and {typical_share:.0%} of those of the median organism."
-    ]
+    return sentences + kegg_ranks(study)
 
 
 def kegg_ranks(study: Study) -> list[str]:

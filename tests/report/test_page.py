@@ -219,13 +219,15 @@ def test_a_tiny_study_reads_well(opened, tiny_study):
         assert page.locator("#training, #your-genomes").count() == 0
         if not tiny_study.cohort.has_kos:
             assert "every pair of organisms is equally far apart" in page.inner_text("#left-out")
+        assert ("clusters and scores mean nothing" in page.inner_text("#findings")) != tiny_study.cohort.has_kos
         if tiny_study.levels:
             choose(page, level=tiny_study.levels[-1])
             assert "of all organisms" in page.inner_text("#clusters figcaption")
 
 
 def test_a_cohort_of_kos_is_told_of_in_kos_and_a_matrix_of_ones_own_has_its_place(opened, gene_study, monkeypatch):
-    monkeypatch.setattr(markers, "MOST_ROWS", 600)
+    monkeypatch.setattr(markers, "ROOM", 0)
+    monkeypatch.setattr(markers, "LEAST_ROOM", 600)
     with opened(gene_study) as page:
         assert chosen(page, "level") == "groups"
         assert "hyperedge" not in page.text_content("main").lower()

@@ -5,17 +5,14 @@ import subprocess
 import sys
 from dataclasses import replace
 
-import numpy as np
 import pytest
 from lxml import html
 
 from hypertaxa.kegg.reference_map import MAP_RULE
-from hypertaxa.report import sources
 from hypertaxa.report.outline import build_outline, find_sections
 from hypertaxa.report.page import render_page
 from hypertaxa.report.sections import markers, tree
 from hypertaxa.report.wording import without_folders
-from hypertaxa.simulate import simulate
 
 
 def parsed(study):
@@ -71,14 +68,10 @@ def test_the_methods_paragraph_says_where_the_data_came_from_and_what_was_done(s
         assert told in paragraph
 
 
-def test_the_share_of_the_kos_that_methods_for_hypergraphs_see_is_told(study, gene_study):
-    cohort = simulate(12, hyperedges=100)
-    on_map = cohort.kos[::2]
-    cohort = replace(cohort, annotations=cohort.annotations.reindex(list(cohort.labels)).assign(kos=" ".join(on_map)))
-    share = np.median(cohort.ko_membership.toarray()[:, ::2].sum(axis=1) / cohort.ko_counts)
-    [sentence] = sources.share_on_map(replace(study, cohort=cohort))
-    assert f"{len(on_map):,} of the cohort's {len(cohort.kos):,}, and {share:.0%} of" in sentence
-    assert sources.share_on_map(replace(gene_study, cohort=cohort)) == []
+def test_a_command_in_a_sentence_is_set_as_code_and_markup_stays_text(study):
+    origin = replace(study.cohort.origin, notes=("Run `a <b>` again.",))
+    [note] = parsed(replace(study, cohort=replace(study.cohort, origin=origin))).xpath("//*[@id='findings']//li[code]")
+    assert note.text_content() == "Run a <b> again."
 
 
 def test_markers_that_are_bare_ids_come_with_how_to_get_names(gene_study):

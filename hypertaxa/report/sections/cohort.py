@@ -24,7 +24,7 @@ def build(study: Study) -> Content:
     notes = [without_folders(note) for note in study.cohort.origin.notes]
     sizes = _size_histogram if len(study.cohort) > NAMED_ORGANISMS else _size_bars
     return Content(
-        findings=[Finding(note, "caveat") for note in notes + sources.share_on_map(study)],
+        findings=[Finding(note, "caveat") for note in notes],
         methods=sources.methods_sentences(study),
         charts={
             "class_sizes": list(_class_sizes(study)),

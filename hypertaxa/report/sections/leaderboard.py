@@ -38,10 +38,11 @@ def build(study: Study) -> Content:
             listings["one_run"] = _ranked_board(study, one_run_standings(study), board)
     else:
         listings["leaderboard"] = _unranked_board(study, board)
+    warnings = [Finding(warning, "warning") for warning in ranking_text.warnings(study)]
     # A profile is about the organisms, so its ranking is told here and not at the top.
     findings = [Finding(headline), *(Finding(caveat, "caveat") for caveat in caveats)]
     return Content(
-        findings=[] if study.purpose == "profile" else findings,
+        findings=warnings if study.purpose == "profile" else warnings + findings,
         methods=ranking_text.methods_sentences(study),
         listings=listings,
         variables=variables,

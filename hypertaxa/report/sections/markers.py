@@ -13,8 +13,11 @@ from hypertaxa.report.section import Content, Section
 from hypertaxa.report.tables import described_features
 from hypertaxa.study.study import Study
 
-# The page holds this many rows of markers, which take about 3 MB. Past that, each cluster keeps its strongest.
-MOST_ROWS = 600_000
+# To keep the page small enough to mail, markers share about 5 MB with what each method adds for each organism.
+# Room is counted in rows of markers. Where it runs short, each cluster keeps its strongest.
+ROOM = 1_000_000
+LEAST_ROOM = 100_000
+_ROOM_PER_ORGANISM = 19
 _SHARE_STEPS = 1000
 _KEGG_ID = r"(?:K|cpd:C|gl:G)\d{5}"
 
@@ -24,7 +27,8 @@ def build(study: Study) -> Content:
     tables = {method: study.results[method]["all_markers"] for method in study.featured}
     features = _features(cohort)
     names = pd.Index(features["id"])
-    limit = _rows_per_cluster(list(tables.values()))
+    room = max(ROOM - _ROOM_PER_ORGANISM * len(cohort) * len(tables), LEAST_ROOM)
+    limit = _rows_per_cluster(list(tables.values()), room)
     # A refresh names only what has KEGG's ids.
     lacks_names = not any(features["description"].dropna()) and features["id"].str.match(_KEGG_ID).any()
     return Content(
@@ -52,11 +56,11 @@ def _features(cohort: Cohort) -> pd.DataFrame:
     return features.assign(kos=features["kos"].map(with_names, na_action="ignore"))
 
 
-def _rows_per_cluster(tables: list[pd.DataFrame]) -> int:
-    """The most rows that a cluster may keep, if all together are to stay within `MOST_ROWS`."""
+def _rows_per_cluster(tables: list[pd.DataFrame], room: int) -> int:
+    """The most rows that a cluster may keep, if all together are to stay within `room`."""
     sizes = np.concatenate([np.diff(_cluster_starts(table), append=len(table)) for table in tables])
     limit = int(sizes.max(initial=0))
-    while np.minimum(sizes, limit).sum() > MOST_ROWS:
+    while np.minimum(sizes, limit).sum() > room:
         limit = int(0.9 * limit)
     return limit
 

@@ -1,10 +1,12 @@
 """The map of the organisms."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from hypertaxa.analysis.umap import MIN_DIST, N_NEIGHBOURS
 from hypertaxa.report.chart import Axis, Chart, Points
-from hypertaxa.report.colouring import categories_at, coloured_by, colouring, views
+from hypertaxa.report.colouring import categories_at, coloured_by, colouring
 from hypertaxa.report.colours import BACKGROUND_STYLES, INK
 from hypertaxa.report.labels import place_labels
 from hypertaxa.report.organisms import NAMED_ORGANISMS, map_positions, marked_rows, short_names
@@ -14,6 +16,7 @@ from hypertaxa.study.study import Study
 NAMED_GENOMES = 12  # Up to this many of the user's own are named in a large cohort.
 _FILLED_SHARE = 0.9
 _RING_SIZE = 13
+_LONGEST_NAME = 30
 
 
 def build(study: Study) -> Content:
@@ -29,41 +32,45 @@ def build(study: Study) -> Content:
     else:
         named_rows = marked[:0]
         how += " Your genomes have a ring, and are too many to name."
-    names = short_names(study)
+    names = short_names(study, _LONGEST_NAME)
     named = [(names[row], row) for row in named_rows.tolist()]
     settings = f"{min(N_NEIGHBOURS, n)} neighbours, minimum distance {MIN_DIST}, seed {study.provenance.get('seed', 0)}"
     return Content(
         how,
         methods=[f"Distances were drawn with UMAP ({settings})."],
-        charts={"umap": [_chart(study, method, level, named) for method, level in views(study)]},
+        charts={"umap": [chart for method in study.featured for chart in _charts(study, method, named)]},
     )
 
 
-def _chart(study: Study, method: str, level: str, named: list[tuple[str, int]]) -> Chart:
+def _charts(study: Study, method: str, named: list[tuple[str, int]]) -> Iterator[Chart]:
     n = len(study.cohort)
     point_size = float(np.clip(28 / n**0.2, 4, 11))
-    side = int(np.clip(300 + 25 * n**0.5, 380, 640))
+    # The map grows with its points, and with the names that need room on it.
+    side = int(np.clip(300 + 25 * max(n**0.5, len(named)), 380, 640))
     # In pixels, where labels are measured.
     points = side * (0.5 + _FILLED_SHARE * (map_positions(study, method) - 0.5))
     x, y = points.T
-    categories = categories_at(study, method, level)
-    marks = [Points(x, y, style, name, point_size, organisms=members) for name, style, members in categories]
+    rings = []
     if len(marked := marked_rows(study.cohort)):
-        marks.append(Points(x, y, INK, "Your genomes", max(point_size + 6, _RING_SIZE), hollow=True, organisms=marked))
-    classes = {name: members for name, style, members in categories if style not in BACKGROUND_STYLES}
-    return Chart(
-        f"umap-{method}-{level}",
-        f"{method}: UMAP of {n:,} organisms, coloured by {coloured_by(study, level)}",
-        marks,
-        Axis("UMAP 1", (0, side), ()),
-        Axis("UMAP 2", (0, side), ()),
-        when={"method": method, "level": level},
-        height=side,
-        square=True,
-        labels=place_labels(points, named, classes if n > NAMED_ORGANISMS else {}, side),
-        pinned=True,
-        saved=level in (*study.scored_levels, colouring(study).opening_level),
-    )
+        rings.append(Points(x, y, INK, "Your genomes", max(point_size + 6, _RING_SIZE), hollow=True, organisms=marked))
+    every_name = place_labels(points, named, {}, side) if n <= NAMED_ORGANISMS else []
+    for level in colouring(study).levels:
+        categories = categories_at(study, method, level)
+        dots = [Points(x, y, style, name, point_size, organisms=members) for name, style, members in categories]
+        classes = {name: members for name, style, members in categories if style not in BACKGROUND_STYLES}
+        yield Chart(
+            f"umap-{method}-{level}",
+            f"{method}: UMAP of {n:,} organisms, coloured by {coloured_by(study, level)}",
+            dots + rings,
+            Axis("UMAP 1", (0, side), ()),
+            Axis("UMAP 2", (0, side), ()),
+            when={"method": method, "level": level},
+            height=side,
+            square=True,
+            labels=every_name or place_labels(points, named, classes, side),
+            pinned=True,
+            saved=level in (*study.scored_levels, colouring(study).opening_level),
+        )
 
 
 SECTION = Section("umap", "Map of the organisms", build, "organisms", order=10)

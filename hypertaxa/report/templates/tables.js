@@ -78,7 +78,8 @@ function downloadTable({ name, columns, context = {}, more = {} }, rows) {
 }
 
 function holdsWords(row, columns, words) {
-  const shown = ({ key, kind }) => (kind === "organism" && positions.has(row[key]) ? label(positions.get(row[key])) : row[key]);
+  const shown = ({ key, kind }) =>
+    kind === "organism" && positions.has(row[key]) ? label(positions.get(row[key])) : row[key];
   const textColumns = columns.filter(({ kind }) => !(kind in NUMBERS));
   const text = textColumns.map(shown).join(" ").toLowerCase();
   return words.every((word) => text.includes(word));
