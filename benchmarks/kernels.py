@@ -9,9 +9,11 @@ import argparse
 from collections.abc import Iterator
 from typing import Any
 
+import fastcluster
 import numpy as np
 import simsimd
 from scipy.linalg.blas import ssyrk
+from scipy.spatial.distance import squareform
 from sklearn.metrics import euclidean_distances, silhouette_score
 from threadpoolctl import threadpool_limits
 
@@ -102,8 +104,18 @@ def silhouettes(cohort: Cohort) -> Iterator[Race]:
     yield f"Silhouettes of {len(cuts)} cuts at {level.name}", "scikit-learn", 1e3 * ours, 1e3 * theirs, "ms", 20
 
 
+def ward(cohort: Cohort) -> Iterator[Race]:
+    matrix = hypertaxa.distances(cohort, "boh-jaccard").to_numpy()
+    rows = np.arange(len(cohort))
+    condensed = squareform(matrix, checks=False).astype(float)
+    ours, [tree] = best(lambda: ward_trees(matrix, [rows]))
+    theirs, expected = best(lambda: fastcluster.linkage(condensed, "ward"))
+    np.testing.assert_array_equal(tree.linkage, expected)
+    yield "Ward's linkage", "fastcluster", 1e3 * ours, 1e3 * theirs, "ms", 2
+
+
 def main() -> None:
-    races = {race.__name__: race for race in (edit, jaccard, centralities, euclidean, silhouettes)}
+    races = {race.__name__: race for race in (edit, jaccard, centralities, euclidean, ward, silhouettes)}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("cohort")
     parser.add_argument("--taxonomy", required=True)

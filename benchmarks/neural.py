@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from benchmarks.plain_autoencoder import EPOCHS, RATE, PlainAutoencoder, organism
 from hypertaxa import Cohort, distances, embed, evaluate, read
 from hypertaxa.methods import METHODS, fit
 from hypertaxa.methods.autoencoders.model import initial_weights
@@ -22,10 +23,8 @@ _PLAIN_STEPS = 100
 _F1_ORGANISMS = 100
 
 
-def plain_seconds(cohort: Cohort, name: str, device: str) -> float:
-    """The paper's schedule, scaled up from some of its steps, with the incidence matrices ready and every core."""
-    from benchmarks.plain_autoencoder import EPOCHS, RATE, PlainAutoencoder, organism
-
+def plain_step_seconds(cohort: Cohort, name: str, device: str) -> float:
+    """One step on one organism, with the incidence matrices ready and every core."""
     settings = METHODS[name].representation.parameters()
     shape = len(cohort.compounds), len(cohort.hyperedges), settings.dimensions
     model = PlainAutoencoder(initial_weights(settings.convolutions, *shape, seed=0)).to(device)
@@ -40,7 +39,7 @@ def plain_seconds(cohort: Cohort, name: str, device: str) -> float:
         loss.backward()
         adam.step()
         loss.item()
-    return (time.perf_counter() - starts[-_PLAIN_STEPS]) / _PLAIN_STEPS * EPOCHS * len(cohort)
+    return (time.perf_counter() - starts[-_PLAIN_STEPS]) / _PLAIN_STEPS
 
 
 def speed(cohort: Cohort, names: Sequence[str], device: str) -> pd.DataFrame:
@@ -53,7 +52,7 @@ def speed(cohort: Cohort, names: Sequence[str], device: str) -> pd.DataFrame:
         rows[name] = {"seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - cpu}
         rows[name]["peak_mb_so_far"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
     for name in (name for name in names if name != "graph2vec"):
-        rows[name]["plain_seconds"] = plain = plain_seconds(cohort, name, device)
+        rows[name]["plain_seconds"] = plain = plain_step_seconds(cohort, name, device) * EPOCHS * len(cohort)
         rows[name]["speed_up"] = plain / rows[name]["seconds"]
     return pd.DataFrame(rows).T.round(1)
 

@@ -3,7 +3,8 @@
     python -m benchmarks.plain_study COHORT --taxonomy TAXONOMY
 
 The plain study uses every core that its libraries can. It reads no file, stores nothing and draws no report. Its slow
-parts are timed on a sample and scaled up, and are marked so.
+parts are timed on a sample and scaled up, and are marked so. Both sides do the same work: the plain auto-encoders take
+as many steps as ours, and as many matrices get subsamples. What the paper's longer training would add is given apart.
 """
 
 import argparse
@@ -19,12 +20,14 @@ from sklearn import metrics
 
 import hypertaxa
 from benchmarks import peers
-from benchmarks.neural import plain_seconds
+from benchmarks.neural import plain_step_seconds
+from benchmarks.plain_autoencoder import EPOCHS
 from benchmarks.timing import HYPERTAXA, best, watched
 from hypertaxa.cohort import Cohort
 from hypertaxa.evaluation.levels import Level, plan_levels
 from hypertaxa.methods.graph2vec.method import Graph2VecParameters
 
+AUTOENCODERS = ("hgae-hyperedges", "hgae-complete", "hgae-onehot")
 SAMPLE = 400
 DISTINCT_MATRICES = 13
 CORES = os.cpu_count() or 1
@@ -70,7 +73,18 @@ def evaluation(matrix: np.ndarray, levels: list[Level]) -> None:
                 metrics.homogeneity_score(level.classes, cut)
 
 
-def parts(cohort: Cohort) -> Iterator[tuple[str, float, str]]:
+def subsample(matrix: np.ndarray, levels: list[Level]) -> None:
+    trees = {}
+    for level in levels:
+        drawn = np.sort(np.random.default_rng(0).choice(len(level.rows), int(0.8 * len(level.rows)), replace=False))
+        rows = level.rows[drawn]
+        if (key := rows.tobytes()) not in trees:
+            trees[key] = linkage(squareform(matrix[np.ix_(rows, rows)], checks=False), "ward")
+        if level.scored:
+            metrics.homogeneity_score(level.classes[drawn], fcluster(trees[key], len(level.class_names), "maxclust"))
+
+
+def parts(cohort: Cohort, study: hypertaxa.Study, step_seconds: dict[str, float]) -> Iterator[tuple[str, float, str]]:
     sample = cohort.take(slice(None, None, max(len(cohort) // SAMPLE, 1)))
     scale, how = len(cohort) / len(sample), f"scaled from {len(sample)} organisms"
     yield "Centralities (igraph)", scale * best(lambda: bags(sample), 1)[0], how
@@ -83,10 +97,15 @@ def parts(cohort: Cohort) -> Iterator[tuple[str, float, str]]:
     yield "Two edit kernels (RapidFuzz)", seconds * scale**2 / 2, how
     graphs = peers.graphs(sample)
     yield "graph2vec (gensim)", scale * best(lambda: graph2vec(sample, graphs), 1)[0], how
-    for name in "hgae-hyperedges", "hgae-complete", "hgae-onehot":
-        yield f"{name} (the paper's schedule)", plain_seconds(cohort, name, "cpu"), "scaled from 100 steps"
+    for name, seconds in step_seconds.items():
+        steps = study.results[name]["training"]["step"].max()
+        yield f"{name} (torch-geometric)", steps * seconds, f"{steps} steps, scaled from 100"
     seconds = best(lambda: evaluation(matrices[0], plan_levels(cohort.taxonomy)), 1)[0]
     yield "Evaluation (SciPy, scikit-learn)", DISTINCT_MATRICES * seconds, f"{DISTINCT_MATRICES} × one matrix"
+    subsamples = len(study.tables["resamples"].drop_duplicates(["method", "resample"]))
+    twins = study.tables["resamples"].query("method == 'jaccard-kernel'")["resample"].nunique()
+    seconds = best(lambda: subsample(matrices[0], plan_levels(cohort.taxonomy)), 1)[0]
+    yield "Subsamples (SciPy, scikit-learn)", (subsamples - twins) * seconds, f"{subsamples - twins} × one"
 
 
 def main() -> None:
@@ -96,12 +115,17 @@ def main() -> None:
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as out:
         ours = watched(HYPERTAXA, "run", options.cohort, "--taxonomy", options.taxonomy, "--out", out)
+        study = hypertaxa.open_study(out)
+    cohort = study.cohort
+    step_seconds = {name: plain_step_seconds(cohort, name, "cpu") for name in AUTOENCODERS}
     print("| Part of the plain study | Seconds | Timed |\n|---|---|---|")
     total = 0.0
-    for name, seconds, how in parts(hypertaxa.read(options.cohort, taxonomy=options.taxonomy)):
+    for name, seconds, how in parts(cohort, study, step_seconds):
         print(f"| {name} | {seconds:,.0f} | {how} |", flush=True)
         total += seconds
-    print(f"\nPlain: {total:,.0f} s. hypertaxa, with its own method and the report: {ours}. {total / ours.wall:.0f}×")
+    print(f"\nPlain: {total:,.0f} s. hypertaxa, with its own method and the report: {ours}.")
+    print(f"Like for like: {total / ours.wall:.1f}× (target 6×).")
+    print(f"The paper's schedule would train for {sum(step_seconds.values()) * EPOCHS * len(cohort):,.0f} s.")
 
 
 if __name__ == "__main__":
