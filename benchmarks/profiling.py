@@ -19,7 +19,7 @@ from benchmarks.timing import HYPERTAXA, watched
 from hypertaxa.simulate import simulate
 
 # The column to contrast, and the targets in seconds and GB.
-COHORTS = {"fox": (None, 5, 0.7), "ocean": ("water_mass", 10, 1), "img": ("habitat", 60, 3)}
+COHORTS = {"fox": (None, 5, 0.7), "ocean": ("watermass", 10, 1), "img": ("habitat", 60, 3)}
 REPEATS = 3
 
 
