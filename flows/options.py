@@ -71,6 +71,11 @@ class StudyOptions(BaseModel):
     def reading(self) -> ReadOptions:
         return ReadOptions(**self.model_dump(include=set(ReadOptions.__dataclass_fields__)))
 
+    def input_paths(self) -> list[str]:
+        """Of all that the study reads."""
+        single = filter(None, [self.tree, self.kegg_map, self.config])
+        return [*self.inputs, *self.taxonomy, *self.metadata, *self.distances.values(), *single]
+
     def chosen_methods(self) -> tuple[str, ...]:
         """In the registry's order, so that the order in which they are typed changes nothing. Empty for all."""
         from hypertaxa.methods import METHODS, find_method

@@ -16,8 +16,8 @@ from hypertaxa.study.design import Purpose, design_study
 from hypertaxa.study.entrants import Entrant, gather_entrants, profile_methods
 from storage import sources
 from storage.snapshots import catalogue
-from storage.store import key_of
-from storage.study.claim import Intent
+from storage.store import Store, key_of
+from storage.study.claim import Intent, check_inputs_stay
 from storage.study.keys import Digests, Keys
 
 
@@ -30,6 +30,7 @@ class Subject:
 
 
 def read_subject(options: StudyOptions, purpose: Purpose = "study") -> Subject:
+    check_inputs_stay(Store(options.out), options.input_paths())
     cohort = _read_cohort(options)
     by_default = profile_methods(cohort) if purpose == "profile" else applicable_methods(cohort)
     chosen: dict[str, Entrant] = {name: name for name in options.chosen_methods() or by_default}
@@ -69,7 +70,7 @@ def _sources(options: StudyOptions) -> str:
 
 def _input_hashes(options: StudyOptions) -> dict[str, str]:
     hashes = sources.input_hashes(options.inputs, options.reading()) if options.inputs else {}
-    for path in map(Path, options.distances.values()):
-        with path.open("rb") as file:
-            hashes[path.name] = hashlib.file_digest(file, "sha256").hexdigest()
+    for name, path in options.distances.items():
+        with Path(path).open("rb") as file:  # Two files may have one name, in different folders.
+            hashes[f"{name}={Path(path).name}"] = hashlib.file_digest(file, "sha256").hexdigest()
     return hashes

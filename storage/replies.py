@@ -33,7 +33,7 @@ class SavedReplies:
         self.day = today()
         root = workspace.folder("replies")
         for folder in root.iterdir():
-            if not folder.name.startswith(self.day.isoformat()):
+            if folder.is_dir() and not folder.name.startswith(self.day.isoformat()):
                 shutil.rmtree(folder)
         self._folder = root / f"{self.day}-{_hash(repr((FORMAT_VERSION, url, release, name)))}"
         self._folder.mkdir(exist_ok=True)

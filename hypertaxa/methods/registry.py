@@ -1,6 +1,7 @@
 """The methods that have a name: the built-in ones, and those of installed packages."""
 
 import difflib
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from functools import cache
@@ -13,6 +14,8 @@ from hypertaxa.methods.graph2vec import method as graph2vec
 from hypertaxa.methods.method import Method
 
 ENTRY_POINT_GROUP = "hypertaxa.methods"
+NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,59}")  # It also names files.
+NAME_RULE = "Use up to 60 letters, digits and the signs - _ . +"
 
 _MODULES = (bags, hyperedges, graph2vec, autoencoders, weighted_overlap, genes)
 BUILT_IN: dict[str, Method] = {method.name: method for module in _MODULES for method in module.METHODS}
@@ -28,7 +31,9 @@ def installed_methods() -> dict[str, Method]:
             for method in offered if isinstance(offered, list | tuple) else [offered]:
                 if not isinstance(method, Method):
                     raise TypeError("it must be a Method, or a list of them")
-                if method.name in BUILT_IN or method.name in found:
+                if not NAME.fullmatch(method.name):
+                    raise ValueError(f"{method.name!r} cannot name a method. {NAME_RULE}")
+                if method.name.lower() in map(str.lower, [*BUILT_IN, *found]):
                     raise ValueError(f"there is already a method named {method.name}")
                 found[method.name] = method
         except Exception as error:
@@ -56,10 +61,13 @@ def find_method(method: str | Method) -> Method:
     if isinstance(method, Method):
         return method
     name = method.strip().lower()
-    if name not in METHODS:
-        hint = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(name, list(METHODS), 1))
-        raise InputError(f"There is no method {method!r}.{hint} The methods are {', '.join(METHODS)}.")
-    return METHODS[name]
+    if name in BUILT_IN:
+        return BUILT_IN[name]
+    for installed in installed_methods().values():
+        if installed.name.lower() == name:
+            return installed
+    hint = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(name, list(METHODS), 1))
+    raise InputError(f"There is no method {method!r}.{hint} The methods are {', '.join(METHODS)}.")
 
 
 def applicable_methods(cohort: Cohort) -> list[str]:

@@ -23,6 +23,8 @@ _UNLABELLED_OWNERS = {
 
 def labelled_state(method: Method, learned: Arrays) -> Arrays:
     """What a representation's `fit` gave, ready to be kept."""
+    if not isinstance(learned, dict):
+        raise InputError(f"The fit of {method.name} must return a dict of arrays, and not a {type(learned).__name__}.")
     labels = {"format_version": np.array(FORMAT_VERSION), "representation": np.array(method.representation.name)}
     return learned | labels
 

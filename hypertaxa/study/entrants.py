@@ -1,7 +1,6 @@
 """What a study compares: named methods, methods of the user's own, and matrices that the user has made."""
 
 import hashlib
-import re
 from collections.abc import Iterable, Mapping
 from itertools import count
 from typing import NamedTuple, TypeAlias
@@ -15,11 +14,12 @@ from hypertaxa.errors import InputError, listed
 from hypertaxa.evaluation.labelled import checked_values, sorted_square
 from hypertaxa.methods import METHODS, applicable_methods, find_method
 from hypertaxa.methods.method import Method
+from hypertaxa.methods.registry import BUILT_IN, NAME, NAME_RULE
 from hypertaxa.study.design import BASELINE
+from hypertaxa.study.trial import try_method
 
 Entrant: TypeAlias = str | Method | pd.DataFrame
 
-_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.+-]{0,59}")  # It also names files.
 _UNNAMED = "my-matrix"
 
 
@@ -29,7 +29,11 @@ class Entrants(NamedTuple):
 
     @property
     def digests(self) -> dict[str, str]:
-        return {name: hashlib.sha256(matrix.data).hexdigest() for name, matrix in self.matrices.items()}
+        return {name: matrix_digest(matrix) for name, matrix in self.matrices.items()}
+
+
+def matrix_digest(matrix: NDArray[np.float32]) -> str:
+    return hashlib.sha256(matrix.data).hexdigest()
 
 
 def gather_entrants(cohort: Cohort, chosen: Entrant | Iterable[Entrant] | Mapping[str, Entrant] | None) -> Entrants:
@@ -41,7 +45,15 @@ def gather_entrants(cohort: Cohort, chosen: Entrant | Iterable[Entrant] | Mappin
     order = [*(name for name in METHODS if name in named), *(name for name in named if name not in METHODS)]
     methods = {name: entrant for name in order if isinstance(entrant := named[name], Method)}
     matrices = {name: _aligned(name, named[name], cohort) for name in order if name not in methods}
+    for name, method in own_methods(methods).items():
+        if method.representation.fit is None:  # The others are tried once they are fitted.
+            try_method(name, method, {}, cohort)
     return Entrants(methods, matrices)
+
+
+def own_methods(methods: Mapping[str, Method]) -> dict[str, Method]:
+    """Those whose code is not ours."""
+    return {name: method for name, method in methods.items() if BUILT_IN.get(method.name) is not method}
 
 
 def profile_methods(cohort: Cohort) -> list[str]:
@@ -77,8 +89,8 @@ def _check_names(named: Mapping[str, Method | pd.DataFrame]) -> None:
     for name, entrant in named.items():
         if METHODS.get(name) is entrant:
             continue
-        if not (isinstance(name, str) and _NAME.fullmatch(name)):
-            raise InputError(f"{name!r} cannot name a method. Use up to 60 letters, digits and the signs - _ . +")
+        if not (isinstance(name, str) and NAME.fullmatch(name)):
+            raise InputError(f"{name!r} cannot name a method. {NAME_RULE}")
         if name.lower() in taken:  # Some file systems ignore letter case.
             raise InputError(f"There is already a method called {name.lower()}. Give yours another name.")
         taken.add(name.lower())

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, get_args
 
+import numpy as np
 import pandas as pd
 import psutil
 
@@ -12,9 +13,10 @@ from hypertaxa.errors import InputError, listed
 from hypertaxa.study.assembly import assemble
 from hypertaxa.study.computation import Computation, memory_needed
 from hypertaxa.study.design import Purpose, design_study
-from hypertaxa.study.entrants import Entrant, gather_entrants
+from hypertaxa.study.entrants import Entrant, gather_entrants, own_methods
 from hypertaxa.study.provenance import describe, device_used
 from hypertaxa.study.study import Study
+from hypertaxa.study.trial import try_method
 
 
 def run_study(
@@ -73,6 +75,12 @@ def run_study(
     """
     if not isinstance(cohort, Cohort):
         raise InputError(f"A study needs a Cohort, not a {type(cohort).__name__}. hypertaxa.read() makes one.")
+    if not len(cohort):
+        raise InputError("The cohort holds no organism, and a study compares two or more.")
+    if not isinstance(groups, int | np.integer | None):
+        raise InputError(f"`groups` is how many groups to form, not {type(groups).__name__}. Give your own as `by`.")
+    if purpose not in get_args(Purpose):
+        raise InputError(f"The purpose is study or profile, not {purpose!r}.")
     if isinstance(by, pd.Series):
         cohort, by = _with_column(cohort, by)
     entrants = gather_entrants(cohort, methods)
@@ -109,6 +117,9 @@ def carry_out_study(
 ) -> Study:
     computation.run(announce)
     design = computation.design
+    for name, method in own_methods(design.methods).items():
+        if state := computation.state(name):
+            try_method(name, method, state, computation.cohort())
     provenance = describe(design, command=command, inputs=inputs or {}, snapshot=computation.cohort().origin.snapshot)
     trained = {name: method for name, method in design.methods.items() if method.representation.uses_gpu}
     provenance["devices"] = {name: device_used(method, design.device) for name, method in trained.items()}

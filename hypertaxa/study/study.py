@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -63,6 +63,10 @@ class Study:
 
     def __repr__(self) -> str:
         return f"Study({len(self.cohort):,} organisms, methods={list(self.results or self.matrices)})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is cached, which pickle cannot always hold."""
+        return {each.name: getattr(self, each.name) for each in fields(self)}
 
     @cached_property
     def tables(self) -> Mapping[str, pd.DataFrame]:

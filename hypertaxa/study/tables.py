@@ -1,7 +1,7 @@
 """Every table of a study, in long form, as results.duckdb holds them."""
 
 from collections.abc import Callable, Iterator, Mapping
-from functools import cache, partial
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -20,10 +20,15 @@ class LazyTables(Mapping[str, pd.DataFrame]):
     """Tables by name. Each is made, or read, when it is first asked for."""
 
     def __init__(self, makers: Mapping[str, Callable[[], pd.DataFrame]]) -> None:
-        self._makers = {name: cache(make) for name, make in sorted(makers.items())}
+        self._makers = dict(sorted(makers.items()))
+        self._made: dict[str, pd.DataFrame] = {}
 
     def __getitem__(self, name: str) -> pd.DataFrame:
-        return self._makers[name]()
+        if name not in self._makers:
+            raise KeyError(f"There is no table {name}. A study's `left_out` says which analyses did not apply.")
+        if name not in self._made:
+            self._made[name] = self._makers[name]()
+        return self._made[name]
 
     def __contains__(self, name: object) -> bool:
         return name in self._makers

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from operator import attrgetter
 
 from storage.snapshots import catalogue
 from storage.snapshots.file import provenance_if_sound
@@ -30,7 +31,7 @@ def prune(references: Sequence[str], keep: int, *, dry_run: bool) -> list[Pruned
     """Delete those snapshots, or else all unused ones, but for the `keep` newest of each name. Returns what went."""
     with catalogue.changing():
         snapshots = catalogue.removable(references) if references else catalogue.unused()
-        candidates = [_described(snapshot) for snapshot in snapshots]
+        candidates = sorted(map(_described, snapshots), key=attrgetter("created"))  # Copying changes a file's own time.
         by_name = defaultdict(list)
         for candidate in reversed(candidates):
             by_name[candidate.name].append(candidate)

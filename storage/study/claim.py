@@ -1,18 +1,21 @@
 """Whether a study may be written to a folder, and taking the folder for it."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
+from hypertaxa.analysis.registry import analyses
 from hypertaxa.errors import InputError, listed
+from hypertaxa.methods.registry import BUILT_IN
 from storage.atomic import UNFINISHED
 from storage.store import Store, key_of
-from storage.study import delivery, manifest, matrices, work
+from storage.study import cohort_file, delivery, manifest, matrices, work
 from storage.study.keys import Keys
 from storage.study.lease import Lease
 from storage.study.manifest import Manifest, method_file, read_manifest
-from storage.study.method_files import takeaway_paths
+from storage.study.method_files import matrix_entry, takeaway_paths
 
 _CLAIM = "work/hypertaxa.json"
 _SYSTEM_FILES = (".DS_Store", "lost+found")
@@ -51,10 +54,25 @@ def check_claimable(store: Store) -> None:
         manifest.check_version(claim["format_version"], store)
     elif read_manifest(store) is None:
         found = store.children()
+        if matrices.stored_matrices(store):  # Of an unfinished study, whose work/ was deleted.
+            found.remove(matrices.FOLDER)
         if found == ["work"]:  # As a run leaves it when it is killed in its first instant.
             found = [f"work/{name}" for name in store.children("work")]
         if others := [name for name in found if not UNFINISHED.search(name) and name not in _SYSTEM_FILES]:
             raise InputError(f"{store.url} holds other files ({listed(others, 3)}). Give --out a new or empty folder.")
+
+
+def check_inputs_stay(store: Store, files: Iterable[str]) -> None:
+    """Refuse an input that lies where a result goes, such as a groups.tsv that the user has corrected by hand."""
+    root = Path(store.root).resolve()
+    inside = [path for file in files if store.is_local and (path := Path(file).resolve()).is_relative_to(root)]
+    for path in inside:
+        tables = [f"{name}.tsv" for analysis in analyses().values() for name in analysis.files]
+        if str(path.relative_to(root)) in {*tables, *(read_manifest(store) or {}).get("results", ())}:
+            raise InputError(
+                f"{path} is an input, and this run may write a result in its place. Move it out of {store.url}, or "
+                "choose another folder with --out."
+            )
 
 
 def check_replaceable(store: Store, intent: Intent) -> None:
@@ -77,6 +95,8 @@ def claimed(store: Store, intent: Intent, announce: Callable[[str], None]) -> It
         delivery.complete_delivery(store)
         check_replaceable(store, intent)  # Another run may have finished meanwhile.
         yield lease
+        if tables := _earlier_tables(store):
+            announce(f"These files are from an earlier run, and do not belong to this report: {listed(tables, 10)}.")
     finally:
         lease.release()
 
@@ -111,6 +131,13 @@ def make_room(store: Store, lease: Lease, intent: Intent) -> None:
         work.tidy(store, keys.current())
 
 
+def _earlier_tables(store: Store) -> list[str]:
+    """Their names do not tell that they are left over, as those of a method's files do."""
+    found = read_manifest(store) or {"files": {}, "results": {}}
+    others = found["results"].keys() - found["files"].keys() - {cohort_file.NAME}
+    return sorted(path for path in others if not manifest.belongs_to_a_method(path) and store.exists(path))
+
+
 def _usable_matrices(store: Store, keys: Keys) -> set[str]:
     return {
         matrix.path
@@ -128,19 +155,34 @@ def _other_study(store: Store, intent: Intent) -> str | None:
             return (
                 f"the distances of an unfinished study of {len(organisms):,} other organisms ({listed(organisms, 3)})"
             )
-        return None
+        return _distances_of_other_input(store, intent)
     study = f"a study of {earlier['organisms']:,} organisms, made on {earlier['created'][:10]}"
     study += f" by `{_shortened(earlier['command'])}`" if earlier["command"] else ""
     if "cohort" not in earlier:
-        return None if _is_same_as_version_1(store, intent) else f"{study}. Its input was not this one"
+        if _is_same_as_version_1(store, earlier, intent.keys):
+            return _distances_of_other_input(store, intent)
+        return f"{study}. Nothing in it shows that its input was this one"
     if earlier["cohort"]["ids"] != intent.cohort["ids"]:
         return f"{study}. Its organisms are not these"
     if _has_same_features(earlier, intent):
-        return None
+        return _distances_of_other_input(store, intent)
     if intent.sources is None or earlier["cohort"]["sources"] != intent.sources:
         return f"{study}. Its organisms have these ids, and other reactions or genes"
     stale = sorted(path for path in leftovers(store, intent) if manifest.belongs_to_a_method(path))
     return f"{study}. The input has changed since, and this run would not renew {listed(stale, 3)}" if stale else None
+
+
+def _distances_of_other_input(store: Store, intent: Intent) -> str | None:
+    """Those that this run would leave beside its own. The manifest cannot tell: their run may have been interrupted."""
+    stale = [
+        matrix.path
+        for name, matrix in matrices.finished_matrices(store).items()
+        for part, digest in matrix_entry(matrix).get("reads", {}).items()
+        if name not in intent.keys.design.names and intent.cohort[part] not in (digest, None)
+    ]
+    if not stale:
+        return None
+    return f"distances of other reactions or genes, which this run would not renew: {listed(stale, 3)}"
 
 
 def _has_same_features(earlier: Manifest, intent: Intent) -> bool:
@@ -149,12 +191,18 @@ def _has_same_features(earlier: Manifest, intent: Intent) -> bool:
     return bool(shared) and all(earlier["cohort"][part] == intent.cohort[part] for part in shared)
 
 
-def _is_same_as_version_1(store: Store, intent: Intent) -> bool:
-    """Version 1 did not record its cohort. But its keys, and the name of its work, hash the hypergraphs."""
-    keys = intent.keys
-    stored = {matrix.attributes["key"] for matrix in matrices.finished_matrices(store).values()}
-    has_work = store.exists(work.path(keys.digests.hyperedges, "cohort.npz"))
-    return has_work or not stored.isdisjoint(map(keys.matrix, keys.design.names))
+def _is_same_as_version_1(store: Store, earlier: Manifest, keys: Keys) -> bool:
+    """Version 1 did not record its cohort. But the name of its work, and its keys, hash the hypergraphs."""
+    if store.exists(work.path(keys.digests.hyperedges, "cohort.npz")):
+        return True
+    names = [name for name in earlier["methods"] if name in BUILT_IN]
+    parameters = {name: BUILT_IN[name].representation.parameters() for name in names}
+    design = replace(keys.design, names=tuple(names), parameters=parameters, seed=earlier["seed"])
+    return any(
+        replace(keys, design=design, tile_size=matrix.chunks[0]).matrix(name) == matrix.attributes["key"]
+        for name, matrix in matrices.finished_matrices(store).items()
+        if name in names
+    )
 
 
 def _matrix_labels(store: Store) -> list[str]:

@@ -46,7 +46,10 @@ def deliver(
     arrivals = {**of_methods, **of_report}
     entries = {path: arrival.entry for path, arrival in arrivals.items() if not path.startswith(FIGURES)}
     files = {path: of_report[path].entry["size"] for path in sorted(of_report)}
-    summary = {**description, "files": files} if of_report or not earlier["files"] else earlier
+    if of_report or not earlier["files"]:
+        summary = {**description, "files": files}
+    else:
+        summary = {"cohort": description["cohort"], **earlier}  # Version 1 did not record it.
     results = dict(sorted((earlier["results"] | entries).items()))
     _carry_out(
         store,
@@ -60,6 +63,10 @@ def deliver(
 def withdraw(store: Store, lease: Lease, paths: Collection[str]) -> None:
     """Remove the manifest, and those results."""
     _carry_out(store, lease, moves={}, removals=list(paths), new_manifest=None)
+
+
+def is_cut_short(store: Store) -> bool:
+    return store.exists(_STEPS)
 
 
 def complete_delivery(store: Store) -> None:

@@ -21,7 +21,8 @@ Block = tuple[Sequence[str], Features, Sequence[str]]  # Organisms, their values
 def parquet_bytes(blocks: Iterable[Block]) -> bytes:
     """pandas reads it indexed by organism."""
     tables = ((_wide if len(block[2]) <= MOST_COLUMNS else _long)(*block) for block in blocks)
-    first, buffer = next(tables), io.BytesIO()
+    first = next(tables)
+    buffer = io.BytesIO()
     index = pa.Schema.from_pandas(pd.DataFrame(index=pd.Index([""], name="organism"), columns=[]))
     schema = first.schema.with_metadata(index.metadata)
     with pq.ParquetWriter(buffer, schema, use_dictionary=["organism", "feature"], write_statistics=False) as writer:
@@ -31,12 +32,14 @@ def parquet_bytes(blocks: Iterable[Block]) -> bytes:
 
 
 def _wide(organisms: Sequence[str], values: Features, columns: Sequence[str]) -> pa.Table:
-    flat, rows = pa.array(dense(values).ravel("F")), len(organisms)
+    flat = pa.array(dense(values).ravel("F"))
+    rows = len(organisms)
     arrays = [flat.slice(start, rows) for start in range(0, len(flat), rows)]
     return pa.table([pa.array(organisms), *arrays], ["organism", *columns])
 
 
 def _long(organisms: Sequence[str], values: Features, columns: Sequence[str]) -> pa.Table:
     entries = coo_array(values)
-    organism, feature = pa.array(organisms).take(entries.row), pa.array(columns).take(entries.col)
+    organism = pa.array(organisms).take(entries.row)
+    feature = pa.array(columns).take(entries.col)
     return pa.table({"organism": organism, "feature": feature, "value": np.asarray(entries.data)})

@@ -35,15 +35,17 @@ def entry_for(keys: Keys, name: str, stamp: Mapping[str, Any], training: Mapping
     entry = {"key": keys.matrix(name), **stamp, "tile_size": keys.tile_size}
     if name in design.given:
         return entry | {"sha256": design.given[name]}
+    representation = design.methods[name].representation
+    entry["reads"] = {representation.reads: getattr(keys.digests, representation.reads)}
     entry |= {"parameters": design.parameters[name].model_dump(), "device": training.get("device", "cpu")}
-    if design.methods[name].representation.fit:
+    if representation.fit:
         entry |= {"seed": design.seed, "training": dict(training)}
     return entry
 
 
 def is_same_result(entry: Mapping[str, Any], wanted: Mapping[str, Any]) -> bool:
-    def identity(of: Mapping[str, Any]) -> tuple[Any, Any]:
-        return of.get("key"), of.get("training", {}).get("state")
+    def identity(of: Mapping[str, Any]) -> tuple[Any, ...]:
+        return of.get("key"), of.get("training", {}).get("state"), of.get("sha256")
 
     return identity(entry) == identity(wanted)
 
@@ -58,10 +60,11 @@ def prepare_matrix(store: Store, name: str, entry: Entry, organisms: int) -> Sto
     """The matrix that holds this result, or is to. One that replaces a finished matrix is built beside it."""
     placed = StoredMatrix(store, name)
     staged = StoredMatrix(store, name, work.folder(entry["key"]))
-    for matrix in (staged, placed):
-        if is_same_result(matrix_entry(matrix), entry):
-            return matrix
+    if is_same_result(matrix_entry(staged), entry):
+        return staged
     staged.remove()
+    if is_same_result(matrix_entry(placed), entry):
+        return placed
     matrix = staged if placed.is_complete else placed
     matrix.start(organisms, entry["tile_size"], {"key": entry["key"], "method": name, "made": json.dumps(entry)})
     return matrix

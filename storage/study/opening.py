@@ -12,9 +12,10 @@ from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError
 from hypertaxa.methods.registry import BUILT_IN
 from hypertaxa.study.study import BASELINE, Study
-from hypertaxa.study.tables import RENAMED, LazyTables
+from hypertaxa.study.tables import LazyTables
 from storage.store import Store
-from storage.study import cohort_file, database, first_release, matrices
+from storage.study import cohort_file, database, delivery, first_release, matrices
+from storage.study.manifest import NAME as MANIFEST
 from storage.study.manifest import Manifest, read_manifest
 
 _PROVENANCE = (
@@ -76,11 +77,12 @@ def open_study(folder: str | Path) -> Study:
     (30, 30)
     """
     store = Store(folder)
-    manifest = None if store.is_local and store.fs.isfile(store.root) else read_manifest(store)
-    if manifest is None:
-        raise InputError(f"{store.url} holds no finished study: it has no manifest.json. Give the --out of a run.")
+    manifest = _manifest(store)
     tables = _tables(store, manifest)
-    stored = matrices.finished_matrices(store)
+    # An interrupted run may have left others, of other input.
+    stored = {
+        name: each for name, each in matrices.finished_matrices(store).items() if each.path in manifest["results"]
+    }
     names = manifest["methods"] if tables else []
     built_in = {name: BUILT_IN[name] for name in names if name in BUILT_IN}  # Version 1 had no others.
     featured = manifest.get("featured") or (list(tables["umap"].method.unique()) if tables else [])
@@ -102,6 +104,21 @@ def open_study(folder: str | Path) -> Study:
     )
 
 
+def _manifest(store: Store) -> Manifest:
+    if store.is_local and store.fs.isfile(store.root):
+        raise InputError(f"{store.url} is a file. Give the study's folder.")
+    if manifest := read_manifest(store):
+        return manifest
+    if delivery.is_cut_short(store):
+        raise InputError(
+            f"A run is putting its results into {store.url}, or was stopped while it did. Nothing is lost: keep the "
+            "folder work, and run the study again."
+        )
+    if store.exists(MANIFEST):
+        raise InputError(f"{store.locate(MANIFEST)} is damaged, or not a study's. Run the study again to repair it.")
+    raise InputError(f"{store.url} holds no finished study: it has no {MANIFEST}. Give the --out of a run.")
+
+
 def _tables(store: Store, manifest: Manifest) -> Mapping[str, pd.DataFrame]:
     if database.NAME not in manifest["files"]:
         return {}
@@ -110,12 +127,13 @@ def _tables(store: Store, manifest: Manifest) -> Mapping[str, pd.DataFrame]:
 
 
 def _of_method(tables: Mapping[str, pd.DataFrame], method: str) -> Any:
-    def rows(name: str) -> pd.DataFrame:
-        table = tables[RENAMED.get(name, name)]
-        return table[table["method"] == method].drop(columns="method").reset_index(drop=True)
-
     names = ("scores", "curves", "resamples", "clusters", "purity", "linkage", "cost", "training") if tables else ()
-    return LazyTables({name: partial(rows, name) for name in names})
+    return LazyTables({name: partial(_rows_of, method, tables, name) for name in names})
+
+
+def _rows_of(method: str, tables: Mapping[str, pd.DataFrame], name: str) -> pd.DataFrame:
+    table = tables[name]
+    return table[table["method"] == method].drop(columns="method").reset_index(drop=True)
 
 
 def _cohort(

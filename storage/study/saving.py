@@ -1,5 +1,6 @@
 """Writing a study that was made in this process to the folder that the pipeline would write."""
 
+import logging
 import time
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from typing import Any
 from hypertaxa.errors import InputError
 from hypertaxa.study import provenance
 from hypertaxa.study.computation import THREADS, Computation
+from hypertaxa.study.entrants import matrix_digest, own_methods
 from hypertaxa.study.study import Study
 from storage.store import Store
 from storage.study import claim, delivery, method_files, report_files, work
@@ -34,7 +36,7 @@ def save_study(study: Study, folder: str | Path, *, overwrite: bool = False) -> 
         raise InputError("This study was opened from a folder. To have it in another place, copy that folder.")
     store = Store(folder)
     intent = Intent(keys_of(study.computation), overwrite)
-    with claim.claimed(store, intent, lambda message: None) as lease:
+    with claim.claimed(store, intent, logging.getLogger("hypertaxa").warning) as lease:
         write_study(study, study.computation, store, lease, intent)
 
 
@@ -88,6 +90,8 @@ def _stage_method(
         device = provenance.device_used(design.methods[name], design.device)
         training = {**stamp, "device": device, "state": method_files.state_digest(state)}
     entry = method_files.entry_for(keys, name, stamp, training)
+    if name in own_methods(design.methods):  # No key can see all that a user's code reads.
+        entry["sha256"] = matrix_digest(computation.matrix(name)[:, :])
 
     matrix = method_files.prepare_matrix(store, name, entry, len(cohort))
     matrix.fill(computation.matrix(name))

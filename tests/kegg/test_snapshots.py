@@ -162,12 +162,12 @@ def test_pruning_spares_what_is_current_named_or_published():
     assert (catalogue.ids(), list(catalogue.names())) == ([current, published, newer], ["kegg"])
 
 
-def store_part(name, organisms, version="2"):
+def store_part(name, organisms, version="2", **facts):
     """A snapshot of KEGG that becomes `name`."""
     reference_map = ReferenceMap((Element("1", ("R00001",), ("K00001",), ("cpd:C00001",), ("cpd:C00002",), True),))
     content = Content(reference_map, tuple(organisms), csr_array(np.ones((len(organisms), 1), bool)))
     details = {"kind": "kegg", "format_version": version} | ({"stored_as": name} if version == "2" else {})
-    snapshot = archive.store_kegg(content, details)
+    snapshot = archive.store_kegg(content, details | facts)
     catalogue.point(name, snapshot)
     return snapshot
 
@@ -184,6 +184,14 @@ def test_keep_counts_within_each_name_and_every_deletion_is_logged(home, version
         f"{samples[0]} (kegg-sample-1",
         f"{toys[0]} (a cohort from files",
     ]
+
+
+def test_keep_goes_by_when_a_snapshot_was_made_and_not_by_when_its_file_was_copied():
+    newer = store_part("kegg", ["a"], created="2026-02-01")
+    older = store_part("kegg", ["b"], created="2026-01-01")
+    current = store_part("kegg", ["c"])
+    assert prune("--keep", "1") == [older]
+    assert catalogue.ids() == [newer, current]
 
 
 def test_giving_up_a_pin_deletes_nothing():

@@ -3,7 +3,7 @@ import pickle
 import subprocess
 import sys
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial, update_wrapper
 
 import numpy as np
 import pytest
@@ -32,7 +32,18 @@ class Powered:
         return jaccard(a, b) ** self.power
 
 
+def in_a_module(source):
+    namespace = {"__name__": "their_package"}
+    exec(source, namespace)
+    return namespace["f"]
+
+
 FACTORIES = [
+    lambda power: update_wrapper(partial(powered, power=power), powered),
+    lambda power: update_wrapper(Powered(power), powered),
+    lambda power: cache(closure(power)),
+    lambda power: in_a_module(f"POWER = {power}\ndef f(a, b): return a**POWER"),
+    lambda power: in_a_module(f"def helper(a): return a**{power}\ndef f(a, b): return helper(a)"),
     closure,
     Powered,
     lambda power: Powered(power).__call__,
@@ -77,17 +88,21 @@ for POWER in (1, 2):
 def test_a_package_adds_methods_through_its_entry_points(tmp_path):
     (tmp_path / "plugin.py").write_text(
         "from dataclasses import replace\nfrom hypertaxa.methods import find_method\n"
-        "MINE = replace(find_method('edit'), name='mine')\nCLASH = [find_method('edit')]\n"
+        "MINE = replace(find_method('edit'), name='Mine')\nCLASH = [find_method('edit')]\n"
+        "PATH = replace(MINE, name='a/b')\n"
     )
     info = tmp_path / "plugin-1.dist-info"
     info.mkdir()
     (info / "METADATA").write_text("Name: plugin\nVersion: 1\n")
-    (info / "entry_points.txt").write_text("[hypertaxa.methods]\na = gone:X\nb = plugin:MINE\nc = plugin:CLASH\n")
+    points = "a = gone:X\nb = plugin:MINE\nc = plugin:CLASH\nd = plugin:PATH\n"
+    (info / "entry_points.txt").write_text(f"[hypertaxa.methods]\n{points}")
     done = python(
         f"import sys; sys.path.append({str(tmp_path)!r}); import plugin; from hypertaxa.methods import METHODS;"
-        "print(list(METHODS)[-1], {'torch', 'gensim', 'sklearn', 'scipy.stats'} & set(sys.modules))"
+        "last = plugin.find_method(list(METHODS)[-1]);"
+        "print(last.name, {'torch', 'gensim', 'sklearn', 'scipy.stats'} & set(sys.modules))"
     )
-    assert done.stdout == "mine set()\n"
+    assert done.stdout == "Mine set()\n"
+    assert "'a/b' cannot name a method" in done.stderr
     assert "gone:X gives no method" in done.stderr
     assert "already a method named edit" in done.stderr
 

@@ -73,6 +73,12 @@ def test_a_later_study_uses_its_matrices_and_leaves_the_other_methods_alone(coho
     assert results["weights/graph2vec.npz"]["seed"] == 3
 
 
+def test_without_work_it_still_takes_another_method_of_the_same_cohort(cohort):
+    shutil.rmtree("study/work")
+    hypertaxa.run_study(cohort, ["bon-degree"], resamples=0).save("study")
+    assert set(hypertaxa.open_study("study").matrices) == {*METHODS, "bon-degree"}
+
+
 def test_another_cohort_does_not_replace_it():
     with pytest.raises(hypertaxa.InputError, match=r"holds a study of 24 organisms.*--overwrite"):
         hypertaxa.run_study(simulate(24, hyperedges=80), ["edit"], resamples=0).save("study")

@@ -1,6 +1,7 @@
 """`run_study`, `save` and `open_study`, as a notebook uses them."""
 
 import json
+import pickle
 import shutil
 from dataclasses import replace
 from functools import partial
@@ -11,14 +12,22 @@ import pytest
 from scipy.spatial.distance import cdist
 
 import hypertaxa
+from flows.options import StudyOptions
+from flows.profile import profile
 from hypertaxa import Cohort, InputError, Method, Representation, open_study, run_study
 from hypertaxa.readers.distances import read_distances
 from hypertaxa.simulate import simulate
 from hypertaxa.study import design
 from storage.store import Store
+from storage.study import delivery
 from tests.study.harness import contents
 
-COUNTS = Representation("counts", lambda state, organisms: organisms.membership.toarray())
+
+def counts(state, organisms):
+    return organisms.membership.toarray()
+
+
+COUNTS = Representation("counts", counts)
 
 
 def minkowski(power, left, right):
@@ -27,6 +36,19 @@ def minkowski(power, left, right):
 
 def of_power(power):
     return Method(f"power-{power}", "bags", "Minkowski's distance", COUNTS, partial(minkowski, power))
+
+
+def changed(**parts):
+    return replace(of_power(1), **parts)
+
+
+def represented(features, **options):
+    return changed(representation=Representation("mine", features, **options))
+
+
+def scaled_by_its_block(state, organisms):
+    present = organisms.membership.toarray()
+    return present / np.maximum(present.sum(0), 1)
 
 
 @pytest.fixture(scope="module")
@@ -118,6 +140,15 @@ def test_identical_or_disjoint_organisms_get_scores_and_a_report(hyperedges, tmp
         ([of_power(1), of_power(1)], {}, "Two of the methods are called power-1"),
         ([pd.DataFrame(1 - np.eye(2), [*"ab"], [*"ab"])], {}, "my-matrix: It lacks sim"),
         ([replace(of_power(1), distances=lambda a, b: np.full((len(a), len(b)), np.nan))], {}, "not a number"),
+        ([changed(distances=lambda a, b: 1 - cdist(a, b, "jaccard"))], {}, "Does it give similarities"),
+        ([changed(distances=lambda a, b: (a[:, None] & ~b).sum(2))], {}, "Make it symmetric"),
+        ([changed(distances=lambda a, b: (a != b).sum(1))], {}, r"as SciPy's cdist does.*shape \(16,\)"),
+        ([represented(lambda state, organisms: organisms.hyperedge_counts)], {}, "has_embedding=False"),
+        ([represented(scaled_by_its_block)], {}, "changes with the others"),
+        ([represented(scaled_by_its_block, fit=lambda *_: {"n": np.ones(1)})], {}, "changes with the others"),
+        ([represented(COUNTS.features, fit=lambda *_: np.ones(1))], {}, "must return a dict"),
+        ([represented(COUNTS.features, fit=lambda *_: {"model": object()})], {}, "without pickle"),
+        (["edit"], {"groups": {"a": 1}}, "Give your own as `by`"),
         (["edit"], {"parameters": {"graph2vec": {}}}, "parameters for graph2vec"),
         (["edit"], {"by": "colour"}, "colour"),
         (["edit"], {"groups": 41}, "from 2 to 40 groups"),
@@ -145,7 +176,7 @@ def test_a_table_of_distances_is_read_however_it_was_saved(text, tmp_path):
 
 
 def test_a_delivery_that_is_cut_short_loses_nothing_and_the_next_run_completes_it(cohort, finished, monkeypatch):
-    changed = run_study(cohort, {"hypertaxa": "hypertaxa", "power-1": of_power(3)}, resamples=0)
+    other = run_study(cohort, {"hypertaxa": "hypertaxa", "power-1": of_power(3)}, resamples=0)
     before = contents(finished, "**/*")
     move = Store.move
 
@@ -156,13 +187,67 @@ def test_a_delivery_that_is_cut_short_loses_nothing_and_the_next_run_completes_i
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(Store, "move", fail_at_the_report)
-        changed.save(finished)
+        other.save(finished)
     assert not (finished / "manifest.json").exists()
     assert set(before) - set(contents(finished, "**/*")) == {"manifest.json"}
+    with pytest.raises(InputError, match="Nothing is lost"):
+        open_study(finished)
     run_study(cohort, ["edit"], resamples=0).save(finished)
     opened = open_study(finished)
     assert set(opened.matrices) == {"edit", "hypertaxa", "power-1", "power-2", "my-matrix"}
-    pd.testing.assert_frame_equal(opened.distances("power-1"), changed.distances("power-1"))
+    pd.testing.assert_frame_equal(opened.distances("power-1"), other.distances("power-1"))
+
+
+def save_until_the_delivery(study, folder, monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(delivery, "deliver", interrupt)
+        study.save(folder)
+
+
+def test_an_interrupted_study_outlives_its_work_and_never_joins_one_of_other_input(cohort, tmp_path, monkeypatch):
+    interrupted = run_study(simulate(40, seed=3, hyperedges=150), ["edit"], resamples=0)
+    save_until_the_delivery(interrupted, tmp_path, monkeypatch)
+    shutil.rmtree(tmp_path / "work")
+    with pytest.raises(InputError, match=r"would not renew: distances/edit\.zarr"):
+        run_study(cohort, ["bon-degree"], resamples=0).save(tmp_path)
+    interrupted.save(tmp_path)
+    assert list(open_study(tmp_path).matrices) == ["edit"]
+
+
+def test_a_study_opens_without_what_an_interrupted_run_has_added(study, cohort, finished, monkeypatch):
+    save_until_the_delivery(run_study(cohort, ["edit"], resamples=0), finished, monkeypatch)
+    assert set(open_study(finished).matrices) == set(study.results)
+
+
+def test_saving_replaces_a_matrix_whose_change_no_key_can_see(cohort, tmp_path):
+    powers = [1]
+    mine = changed(distances=lambda left, right: minkowski(powers[-1], left, right))
+    run_study(cohort, [mine], resamples=0).save(tmp_path)
+    powers.append(2)
+    study = run_study(cohort, [mine], resamples=0)
+    study.save(tmp_path)
+    pd.testing.assert_frame_equal(open_study(tmp_path).distances(mine.name), study.distances(mine.name))
+
+
+def test_a_table_that_is_left_from_an_earlier_run_stays_and_is_named(cohort, finished, caplog):
+    run_study(cohort, ["hypertaxa"], resamples=0).save(finished)
+    assert (finished / "contrasts.tsv").exists()
+    assert "do not belong to this report: contrasts.tsv." in caplog.text
+
+
+def test_a_result_that_serves_as_an_input_is_not_written_over(finished):
+    options = StudyOptions(inputs=["genomes"], metadata=[str(finished / "groups.tsv")], out=str(finished))
+    with pytest.raises(InputError, match=r"groups\.tsv is an input"):
+        profile(options, print)
+
+
+def test_a_study_can_be_pickled_after_use(study, saved):
+    for each in study, open_study(saved):
+        leaderboard = each.tables["leaderboard"]
+        pd.testing.assert_frame_equal(pickle.loads(pickle.dumps(each)).tables["leaderboard"], leaderboard)
 
 
 def test_the_same_ids_with_other_content_are_another_study(finished):
