@@ -17,15 +17,16 @@ _UNKNOWN = re.compile(
 _SUPPORT = re.compile(r"(: [01]\.\d+|(?<=\S)\(\d{1,3}\))$")  # As CAT and mothur write it after a class.
 # The codes of nomenclature fix these endings.
 _ENDINGS = {
-    "domain": re.compile(r"Bacteria|Archaea|Eukaryota|Eukarya|Viruses"),
+    "domain": re.compile(r"Bacteria|Archaea|Eukaryota|Eukarya|Viruses", re.IGNORECASE),
     "phylum": re.compile(r"(Candidatus )?(?!Eukaryota)[A-Z][a-z]+ota(_[A-Z]+)?"),
     "order": re.compile(r"(Candidatus )?[A-Z][a-z]+ales(_[A-Z]+)?"),
     "family": re.compile(r"(Candidatus )?[A-Z][a-z]+aceae(_[A-Z]+)?"),
 }
 _LATIN_NAME = re.compile(r"(Candidatus )?[A-Z][a-z]{5,}( [a-z]+)?")  # Unlike a placeholder such as UBA1234.
+_BINOMIAL = re.compile(r"(Candidatus )?(?!Candidatus)[A-Z][a-z]+ (?!group|clade|complex|cluster)[a-z]+")
 # What NCBI puts between the ranks: clades, species groups, suborders, and kingdoms such as Bacillati.
 _BETWEEN_RANKS = re.compile(
-    r".* (group|complex|cluster|subdivisions|incertae sedis|candidate phyla)|[A-Z][a-z]+(ati|ineae)"
+    r".* (group|complex|cluster|subdivisions|incertae sedis|candidate phyla|samples)|[A-Z][a-z]+(ati|ineae)"
 )
 
 
@@ -106,9 +107,13 @@ def _fits_the_ranks(names: Sequence[str]) -> bool:
     has_high_clade = any(map(_BETWEEN_RANKS.fullmatch, names[1:3]))
     if len(names) > len(_UNPREFIXED) or (needs_binomial and not has_binomial) or has_taxon_ids or has_high_clade:
         return False
+    if _BETWEEN_RANKS.fullmatch(species) or (_LATIN_NAME.fullmatch(species) and not has_binomial):
+        return False
     for rank, name in ranked.items():
+        if _BINOMIAL.fullmatch(name) and rank not in ("species", "strain"):
+            return False
         rank_by_ending = next((other for other, ending in _ENDINGS.items() if ending.fullmatch(name)), None)
-        needs_its_ending = rank in ("order", "family") and _LATIN_NAME.fullmatch(name)
+        needs_its_ending = rank in ("domain", "order", "family") and _LATIN_NAME.fullmatch(name)
         if rank_by_ending != rank and (rank_by_ending or needs_its_ending):
             return False
     return True

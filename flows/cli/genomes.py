@@ -45,8 +45,8 @@ def inspect(
 def _inspect(inputs: list[str], options: ReadOptions) -> None:
     import csv
 
-    from hypertaxa.readers.inventory import Counts, describe_roles, take_inventory
-    from hypertaxa.readers.metadata import QUALITY, poor_genomes
+    from hypertaxa.readers.inventory import Counts, describe_roles, qualities_of, take_inventory
+    from hypertaxa.readers.metadata import poor_genomes
     from hypertaxa.readers.newick import read_tree
     from hypertaxa.readers.options import as_sources
     from hypertaxa.spreadsheet import safe_cell
@@ -56,12 +56,12 @@ def _inspect(inputs: list[str], options: ReadOptions) -> None:
     counts, notes = take_inventory(found.readings, found.stored, found.kegg_map, skip_empty=options.skip_empty)
     organisms = [row.organism for row in counts]
     details = found.details(organisms, options)
-    poor, quality_notes = poor_genomes(organisms, details.metadata, options)
+    qualities = qualities_of(organisms, details, found.stored)
+    poor, quality_notes = poor_genomes(organisms, qualities, options)
     notes = [*describe_roles(found.readings), *details.roles, *found.notes, *notes, *details.notes, *quality_notes]
     for path in as_sources(options.tree or None):
         notes += read_tree(path, [organism for organism in organisms if organism not in poor])[1]
 
-    qualities = {name: details.metadata[name] for name in QUALITY if name in details.metadata}
     table: list[list[object]] = [[*Counts._fields, *details.classes, *qualities]]
     for position, row in enumerate(counts):
         if row.organism not in poor:

@@ -22,6 +22,7 @@ _KOFAM_ROW = re.compile(
     """,
     re.IGNORECASE | re.VERBOSE,
 )
+_KOFAM_WIDTH = 7
 _UNANNOTATED_GENE = re.compile(r'[^\s*]+([\s,;"]+-)+')  # As `--report-unannotated` lists it.
 _GFF_ROW = re.compile(r"(?:[^\t]*\t){3}\d+\t\d+\t[^\t]*\t[-+.?]\t[012.]\t(?P<attributes>.*)")
 _GFF_KOS = re.compile(r"(?<![a-z])(?:kegg|ko|kofam)\w*[:=]\"?((?:K\d{5}\b[,|]?)+)", re.IGNORECASE)
@@ -54,9 +55,13 @@ def _reading(table: Table, hints: Hints, format: str, hits: Iterable[Hit], roles
 
 
 def read_kofamscan(table: Table, hints: Hints) -> Reading | None:
-    """KofamScan's `detail` and `detail-tsv`. A table that has lost the column of stars is not read here."""
+    """KofamScan's `detail` and `detail-tsv`. A table that has lost the stars, or gained a column, is not read here."""
+    if any(line.rstrip().count("\t") >= _KOFAM_WIDTH for _, line in table.head_lines):
+        return None
     for number, line in table.head_lines:
-        if line.lstrip('"').startswith("#") and column_key(line).startswith("genenamekothrshld"):
+        if line.lstrip('"').startswith("#") and (key := column_key(line)).startswith("genenamekothrshld"):
+            if key.partition("kodefinition")[2]:
+                return None
             header_line = number
         elif match := _KOFAM_ROW.match(line):
             has_star_column = match["star"] or line[0] in " \t,;" or line.startswith('""')

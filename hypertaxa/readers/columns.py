@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import islice, zip_longest
+from itertools import compress, islice, zip_longest
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike, NDArray
 from hypertaxa.errors import listed
 from hypertaxa.readers.containers import ArrowTable, arrow_buffer, text_of
 from hypertaxa.readers.files import merged_spellings, tidy
-from hypertaxa.readers.table import SPACES, Row, Table, cell_at
+from hypertaxa.readers.table import SPACES, Table, cell_at
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -27,17 +27,24 @@ class Column(NamedTuple):
     cells: list[Any]
     codes: NDArray[np.int32]
 
+    @classmethod
+    def of(cls, cells: Sequence[Any]) -> Column:
+        distinct = list(dict.fromkeys(cells))
+        if len(distinct) == len(cells):
+            return cls(distinct, np.arange(len(cells), dtype=np.int32))
+        codes = dict(zip(distinct, range(len(distinct)), strict=True))
+        return cls(distinct, np.fromiter(map(codes.__getitem__, cells), np.int32, len(cells)))
+
     def per_row(self, function: Callable[[Any], Any], dtype: DTypeLike = bool) -> NDArray[Any]:
-        values = np.array([function(cell) for cell in self.cells], dtype)
+        values = np.array(list(map(function, self.cells)), dtype)
         if len(values) and (values == values[0]).all():
             return np.full(len(self.codes), values[0])
         return values[self.codes]
 
     def parsed(self, parse: Callable[[Any], Any]) -> Column:
         """The column of parsed cells. Those that come out equal are merged."""
-        seen: dict[Any, int] = {}
-        merged = np.array([seen.setdefault(parse(cell), len(seen)) for cell in self.cells], np.int32)
-        return Column(list(seen), self.codes if len(seen) == len(self.cells) else merged[self.codes])
+        merged = Column.of(list(map(parse, self.cells)))
+        return Column(merged.cells, self.codes if len(merged.cells) == len(self.cells) else merged.codes[self.codes])
 
     def where(self, rows: NDArray[np.bool_]) -> Column:
         return self if rows.all() else Column(self.cells, self.codes[rows]).without_unused()
@@ -47,7 +54,7 @@ class Column(NamedTuple):
         is_used[self.codes] = True
         if is_used.all():
             return self
-        cells = [self.cells[code] for code in np.flatnonzero(is_used).tolist()]
+        cells = list(compress(self.cells, is_used.tolist()))
         return Column(cells, (np.cumsum(is_used, dtype=np.int32) - 1)[self.codes])
 
     def follows(self, other: Column) -> bool:
@@ -78,8 +85,8 @@ def genome_names(column: Column) -> tuple[Column, list[str]]:
     """A column of genomes with their names tidied, and notes on names that are nearly the same."""
     names = column.parsed(tidy)
     notes = []
-    merged = [f"{cell!r} as {tidy(cell)!r}" for cell in column.cells if tidy(cell) not in (cell, "")]
-    if merged and len(names.cells) < len(column.cells):
+    untidy = set(column.cells) - set(names.cells) if len(names.cells) < len(column.cells) else ()
+    if merged := [f"{cell!r} as {tidy(cell)!r}" for cell in sorted(untidy) if tidy(cell)]:
         notes.append(f"names that differ only in spaces or in how accents are stored were merged: {listed(merged)}.")
     if similar := [f"{name} and {other}" for name, other in merged_spellings(names.cells).items()]:
         notes.append(f"these names are nearly the same, and were kept apart: {listed(similar)}.")
@@ -87,42 +94,61 @@ def genome_names(column: Column) -> tuple[Column, list[str]]:
 
 
 def _read_rows(table: Table, line: int, header: Sequence[str], wanted: Collection[int]) -> Body:
-    distinct: dict[int, dict[str, int]] = {position: {} for position in wanted}
-    codes: dict[int, list[NDArray[np.int32]]] = {position: [np.empty(0, np.int32)] for position in wanted}
+    """In batches, so that only the distinct cells are held."""
+    parts: dict[int, list[Column]] = {position: [] for position in wanted}
     lines: list[int] = []
     widths: list[int] = []
     rows = _rows_below(table, line, header, wanted)
     while batch := list(islice(rows, _ROWS_AT_ONCE)):
-        lines += [number for number, _ in batch]
-        widths += [len(cells) for _, cells in batch]
-        columns = list(islice(zip_longest(*(cells for _, cells in batch), fillvalue=""), max(wanted) + 1))
-        for position, seen in distinct.items():
-            cells = columns[position] if position < len(columns) else [""] * len(batch)
-            codes[position].append(np.array([seen.setdefault(cell, len(seen)) for cell in cells], np.int32))
-    encoded = {position: Column(list(seen), np.concatenate(codes[position])) for position, seen in distinct.items()}
-    return Body(encoded, lines, widths)
+        numbers, batch_widths, cells = zip(*batch, strict=True)
+        lines += numbers
+        widths += batch_widths
+        columns = list(islice(zip_longest(*cells, fillvalue=""), max(wanted) + 1))
+        for position in wanted:
+            parts[position].append(Column.of(columns[position] if position < len(columns) else [""] * len(batch)))
+    return Body({position: _joined(parts[position]) for position in wanted}, lines, widths)
 
 
-def _rows_below(table: Table, line: int, header: Sequence[str], wanted: Collection[int]) -> Iterator[Row]:
-    """Files that were joined end to end repeat their header, and their columns may come in another order."""
+def _joined(parts: list[Column]) -> Column:
+    if len(parts) < 2:
+        return parts[0] if parts else Column.of([])
+    merged = Column.of([cell for part in parts for cell in part.cells])
+    new_codes = np.split(merged.codes, np.cumsum([len(part.cells) for part in parts[:-1]]))
+    return Column(merged.cells, np.concatenate([new[part.codes] for new, part in zip(new_codes, parts, strict=True)]))
+
+
+def _rows_below(
+    table: Table, line: int, header: Sequence[str], wanted: Collection[int]
+) -> Iterator[tuple[int, int, list[str]]]:
+    """Each row's line, its width, and its cells at least as far as they are wanted.
+
+    Files that were joined end to end repeat their header, and their columns may come in another order.
+    """
     names = set(header) - {""}
-    telltales = [header[position] for position in sorted(wanted) if header[position]][:2]
+    titles = [header[position] for position in sorted(wanted) if header[position]][:2] or ["\0"]
+    first_title = titles[0]
+    last_title = titles[-1]
+    separator = table.separator
+    is_plain = separator != SPACES
+    most_splits = max(wanted) + 1
     order = None
-    for number, cells in table.rows(line):
-        if table.separator == SPACES and len(cells) > len(header):
+    for number, text in table.filled_lines(line):
+        if is_plain and '"' not in text and first_title not in text and last_title not in text:
+            yield number, text.count(separator) + 1, text.rstrip("\n").split(separator, most_splits)
+            continue
+        cells = table.split(text)
+        if separator == SPACES and len(cells) > len(header):
             cells[len(header) - 1 :] = [" ".join(cells[len(header) - 1 :])]
-        if (
-            telltales
-            and (telltales[0] in cells or telltales[-1] in cells)
-            and 2 * len(names.intersection(cells)) > len(names)
-        ):
+        if (first_title in cells or last_title in cells) and 2 * len(names.intersection(cells)) > len(names):
             stripped = [cell.strip() for cell in cells]
             if added := set(stripped) - names - {""}:
                 cause = f"a second header adds the columns {listed(sorted(added))}"
                 raise table.fault(number, f"{cause}. Give the files that were joined here one by one.")
             order = [stripped.index(name) if name in stripped else len(cells) for name in header]
+            is_plain = False
         else:
-            yield number, cells if order is None else [cell_at(cells, position) for position in order]
+            cells = cells if order is None else [cell_at(cells, position) for position in order]
+            yield number, len(cells), cells
 
 
 def _read_rectangle(table: Table, line: int, header: Sequence[str], wanted: Collection[int]) -> Body | None:

@@ -24,12 +24,18 @@ _EXTENSIONS = re.compile(
     r"|detail-tsv|filt|mapper|functions|(hits|result)(?=\.txt)))+$",
     re.IGNORECASE,
 )
-# What tools and people leave beside the results. The last line has DRAM's and eggNOG-mapper's copies of their KOs.
+_TOOL_SUFFIXES = re.compile(
+    r"((^|[._-])(genomic|proteins?|genes|contigs|user|kos?|kofam(scan)?|(blast|ghost)?koala|eggnog|emapper|annotations?"
+    r"|functions|functional|detail|mapper|filtered|significant|results?|out(put)?|model))+$",
+    re.IGNORECASE,
+)
+# What tools and people leave beside the results. The last two lines have tools' second copies of their KOs.
 _IGNORED = re.compile(
     rf".*\.({_SEQUENCES}|fq|fastq|fai|bam|sam|db|log|err|md|md5|html|pdf|png|svg|py|r|sh|ipynb|nwk|tree|treefile"
     r"|hits|seed_orthologs|orthologs|pfam)(\.gz)?|(readme|licen[cs]e|md5sum).*|thumbs\.db|desktop\.ini"
     r"|[rt]rnas\.tsv|.*\.(hypotheticals|inference)\.tsv"
-    r"|genes\.gff|metabolism_summary\.xlsx|.*\.emapper\.(decorated|genepred)\.gff",
+    r"|genes\.gff|metabolism_summary\.xlsx|.*\.emapper\.(decorated|genepred)\.gff"
+    r"|metabolic_result(_worksheet\d)?\.(tsv|xlsx)|.*_(product_names\.tsv|ko_ec\.gff)",
     re.IGNORECASE,
 )
 
@@ -87,6 +93,11 @@ def genome_name(file_name: str) -> str:
     return readable(_EXTENSIONS.sub("", file_name))
 
 
+def bare_name(name: str) -> str:
+    """A name without any word that tools add: `bin.1_kofam_detail` is `bin.1`, and `mapper` is nothing."""
+    return _TOOL_SUFFIXES.sub("", genome_name(name))
+
+
 def readable(file_name: str) -> str:
     """A file's name as text, whatever the locale."""
     return tidy(file_name.encode(errors="surrogateescape").decode(errors="replace"))
@@ -100,9 +111,12 @@ def tidy(name: str) -> str:
 def merged_spellings(names: Iterable[str]) -> dict[str, str]:
     """`soil` and `Soil.` mean `Soil`, if that is the commonest spelling. Gives it for each of the others."""
     counts = Counter(names)
+    keys = {name: unicodedata.normalize("NFKC", name).casefold().rstrip(".") for name in counts}
+    if len(set(keys.values())) == len(keys):
+        return {}
     usual: dict[str, str] = {}
     spellings = {
-        name: usual.setdefault(unicodedata.normalize("NFKC", name).casefold().rstrip("."), name)
+        name: usual.setdefault(keys[name], name)
         for name in sorted(counts, key=lambda name: (-counts[name], name.islower(), name.isupper(), name))
     }
     return {name: spelling for name, spelling in spellings.items() if name != spelling}

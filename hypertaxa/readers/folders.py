@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from hypertaxa.errors import InputError, listed
 from hypertaxa.readers.containers import FRAME
-from hypertaxa.readers.files import candidates, genome_name, readable
+from hypertaxa.readers.files import bare_name, candidates, genome_name, readable
 from hypertaxa.readers.formats import EMPTY, EXPECTED, FORMATS, read_file
 from hypertaxa.readers.layout import Hints
 from hypertaxa.readers.options import ReadOptions, Source
@@ -74,6 +74,7 @@ def read_files(inputs: Sequence[Source], options: ReadOptions) -> tuple[list[Rea
         notes.append(f"Rows that hold no KO, such as {listed(examples)}, were passed over: {other_rows:,}.")
     if copies:
         notes.append(f"Passed over, as their genomes are read from another file: {listed(copies)}.")
+    notes += _notes_on_namesakes(readings)
     if side_files:
         notes.append(f"Passed over, as they hold no genomes in a known format: {listed(side_files)}.")
     return readings, notes
@@ -151,8 +152,9 @@ def _name_after_folders(found: Found) -> list[str]:
     renamed = []
     for name, readings in namesakes.items():
         folders = {reading.path.parent: reading.path.absolute().parent.parts[::-1] for reading in readings}
-        # A folder that holds several genomes names none of them.
-        if len(folders) < 2 or any(names_in[folder] > 1 or folder.parent in folders for folder in folders):
+        # A folder that holds several genomes names none of them. `detail` and `mapper` are not two genomes.
+        is_shared = bare_name(name) and any(names_in[folder] > 1 for folder in folders)
+        if len(folders) < 2 or is_shared or any(folder.parent in folders for folder in folders):
             continue
         levels = zip(*folders.values(), strict=False)
         if level := next((level for level in levels if len(set(level)) == len(folders)), None):
@@ -169,16 +171,18 @@ def _without_copies(found: Found) -> tuple[Found, list[str]]:
     homes: dict[tuple[Path | None, str], list[Reading]] = defaultdict(list)
     copies = set()
     for file, reading in found:
-        for organism in reading.organisms:
-            homes[file.folder, organism].append(reading)
-    for file, reading in reversed(found):
+        for organism in reading.organisms if file.folder else ():
+            homes[file.folder, bare_name(organism)].append(reading)
+    # Of two files that say the same, the one with the shorter name for its genome stays.
+    for file, reading in sorted(found, key=lambda pair: len("".join(pair[1].organisms[:1])))[::-1]:
         if not file.folder or not reading.organisms:
             continue
         name = reading.organisms[0]
-        rivals = homes[file.folder, name][:_MOST_COPIES]
+        rivals = homes[file.folder, bare_name(name)][:_MOST_COPIES]
         others = [other for other in rivals if other is not reading and id(other) not in copies]
         # gapseq leaves the model as it was before gap-filling.
-        is_draft = not reading.has_kos and name.endswith("-draft") and homes[file.folder, name.removesuffix("-draft")]
+        filled = name.removesuffix("-draft")
+        is_draft = not reading.has_kos and filled != name and homes[file.folder, bare_name(filled)]
         if is_draft or any(_says_all_of(other, reading) for other in others):
             copies.add(id(reading))
     kept = [(file, reading) for file, reading in found if id(reading) not in copies]
@@ -190,10 +194,25 @@ def _says_all_of(whole: Reading, part: Reading) -> bool:
         return set(positions) if reading.hyperedges is None else {reading.hyperedges[at] for at in positions}
 
     held = whole.holdings()
-    return all(
-        organism in held and features(part, positions.tolist()) <= features(whole, held[organism].tolist())
-        for organism, positions in part.holdings().items()
-    )
+    namesakes = {bare_name(organism): organism for organism in held}
+    for organism, positions in part.holdings().items():
+        if (other := organism if organism in held else namesakes.get(bare_name(organism))) is None:
+            return False
+        ours = features(part, positions.tolist())
+        theirs = features(whole, held[other].tolist())
+        # `bin.1_filtered` has less than `bin.1` on purpose.
+        if not (ours <= theirs if other == organism else ours == theirs):
+            return False
+    return True
+
+
+def _notes_on_namesakes(readings: Sequence[Reading]) -> list[str]:
+    namesakes: dict[str, set[str]] = defaultdict(set)
+    for reading in readings:
+        if len(reading.organisms) == 1:
+            namesakes[bare_name(reading.organisms[0])].update(reading.organisms)
+    doubles = [" and ".join(sorted(names)) for bare, names in namesakes.items() if bare and len(names) > 1]
+    return [f"These may be two results for one genome, and both were read: {listed(doubles)}."] if doubles else []
 
 
 def check_distinct(sources: Iterable[tuple[str, Iterable[str]]]) -> None:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from hypertaxa.readers.reading import UnknownFormatError
+from hypertaxa.readers.reading import SideFileError, UnknownFormatError
 
 _START_BYTES = 4096
 _ANNOTATE = "Annotate it with KofamScan, eggNOG-mapper, DRAM or Bakta, and give the result"
@@ -41,7 +41,7 @@ _TEXT = (
     (rb"\{\s*\"genome\"\s*:\s*\{", "Bakta's JSON", "Give the .tsv or the .gff3 beside it"),
     (rb"(---\s+)?(!!omap|(- )?(metabolites|reactions):\s)", "a COBRA model in YAML", _AS_SBML),
     (
-        rb"(#[^\n]*\n){0,3}# (target name +accession|hmm(search|scan) ::)",
+        rb"(K\d{5}\s+)?(#[^\n]*\n){0,3}# (target name +accession|hmm(search|scan) ::)",
         "a HMMER table, with no threshold for each KO",
         "Give KofamScan's result",
     ),
@@ -58,6 +58,7 @@ _TEXT = (
 def refuse_foreign(data: bytes, path: Path, *, trust_text: bool = False) -> None:
     """Raise if a file starts as a format that is not read. `trust_text` is for a user who has said how to read it."""
     start = data[:_START_BYTES].removeprefix(b"\xef\xbb\xbf")
-    for pattern, name, remedy in _BINARY if trust_text else _BINARY + _TEXT:
-        if re.match(pattern, start, re.DOTALL):
-            raise UnknownFormatError(f"{path}: this is {name}. {remedy}.")
+    for formats, error in (_BINARY, UnknownFormatError), (() if trust_text else _TEXT, SideFileError):
+        for pattern, name, remedy in formats:
+            if re.match(pattern, start, re.DOTALL):
+                raise error(f"{path}: this is {name}. {remedy}.")

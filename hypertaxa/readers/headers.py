@@ -30,7 +30,7 @@ COUNT_COLUMNS = _words(
 )
 LINEAGE_COLUMNS = _words("classification gtdbtaxonomy gtdbclassification taxonomy taxon lineage")
 THRESHOLD_COLUMNS = _words("thrshld threshold")
-TOTALS = _words("total totals sum grandtotal")
+TOTALS = _words("total totals grandtotal")
 
 # A name that holds one of these words says that the column is about a hit or a gene, and names no genome.
 _MEASURE_WORDS = frozenset(
@@ -47,7 +47,8 @@ _DESCRIPTION_WORDS = _MEASURE_WORDS.union(
     )
 )
 _STATISTIC_WORDS = frozenset(_words("id mean median sd pvalue padj fdr logfc pct percent prevalence status"))
-_GENOME_WORDS = frozenset(_words("genome strain sample bin mag isolate organism species taxon assembly"))
+_GENOME_WORDS = frozenset(_words("genome strain sample bin mag isolate organism species taxon assembly file filename"))
+_SUMMARY_WORDS = frozenset(_words("total sum sums all overall average avg mean max genomes mags bins samples"))
 
 
 def words_of(name: str) -> list[str]:
@@ -75,7 +76,12 @@ def is_like_a_genome(name: str) -> bool:
 
 
 def is_runner_up(name: str) -> bool:
-    return re.search("second|2nd|runner", column_key(name)) is not None
+    return re.search("(second|2nd)best|runnerup", column_key(name)) is not None
+
+
+def is_summary(name: str) -> bool:
+    """True of `rowSums` and `n_genomes`. Such a name can be a genome's too: `sum` is one of KEGG's."""
+    return not _SUMMARY_WORDS.isdisjoint(words_of(name))
 
 
 def is_unlike_a_genome(name: str) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 from hypertaxa.errors import InputError, listed
 from hypertaxa.kegg.reference_map import MAP_RULE, ReferenceMap
 from hypertaxa.readers.folders import check_distinct
+from hypertaxa.readers.metadata import QUALITY
 from hypertaxa.readers.reading import NAMES_IN_A_NOTE, Reading, ko_name
 from hypertaxa.readers.rules import check_comparable, describe_rule
 
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from hypertaxa.cohort import Cohort, Hyperedge
+    from hypertaxa.readers.details import Details
 
 
 class Counts(NamedTuple):
@@ -110,6 +113,17 @@ class _Counter:
         has_compound = np.zeros(self.compound_count, bool)
         has_compound[self.members.compress(has_hyperedge.take(self.owners))] = True
         return int(np.count_nonzero(has_hyperedge)), int(np.count_nonzero(has_compound))
+
+
+def qualities_of(organisms: Sequence[str], details: Details, stored: Sequence[Cohort]) -> dict[str, list[float]]:
+    """Completeness and contamination, as the tables give them, and otherwise as the stored cohorts do."""
+    qualities = {}
+    for name in QUALITY:
+        columns = [cohort.metadata.select_dtypes(float).get(name, {}).items() for cohort in stored]
+        given = zip(organisms, details.metadata.get(name, ()), strict=False)
+        if known := {id: value for id, value in chain(*columns, given) if isinstance(value, float) and value >= 0}:
+            qualities[name] = [known.get(id, np.nan) for id in organisms]
+    return qualities
 
 
 def describe_roles(readings: Sequence[Reading]) -> list[str]:

@@ -44,8 +44,8 @@ TOOLS = (
     Tool("eggnog", {"seedeggnogortholog"}, _EGGNOG_COLUMNS),
     Tool("anvio", {"source", "function"}, _ANVIO_COLUMNS, ("accession",)),
     Tool("anvio", {"source", "geneid"}, _ANVIO_COLUMNS, ("enzymeaccession",)),
-    Tool("dram", {"fasta"}, ".*", _DRAM_KOS),
-    Tool("dram", {"inputfasta"}, ".*", _DRAM_KOS),
+    Tool("dram", {"fasta", "rank"}, ".*", _DRAM_KOS),
+    Tool("dram", {"inputfasta", "rank"}, ".*", _DRAM_KOS),
     Tool("dram", {"queryid", "sample", "rank"}, ".*", _DRAM_KOS),
     Tool("bakta", {"sequenceid", "product"}, "sequenceid|type|st(art|op|rand)|locustag|gene|product", ("dbxrefs",)),
     Tool("img", {"geneoid"}, "gene.*|percent.*|query.*|subj.*|evalue|bitscore|koname|ec|imgkoflag"),
@@ -58,6 +58,8 @@ _EGGNOG_SEED = re.compile(r"\d+\.(\S*[^\d\s]\S*|\d{7,})")  # A taxon's id, a poi
 _NARROWEST_EGGNOG = 17
 _NARROWEST_IMG = 11
 _METABOLIC_FILE = re.compile(r".+\.(hits|result)\.txt(\.gz)?")
+# KEGG Mapper takes `# name` for the start of an organism, and `head` and `tail` put `==> name <==` above each file.
+_SECTION = re.compile(rb"\n(#[ \t]*[^\s#]+|==> .* <==)\s*\n[^#\s]")
 
 
 def tool_layout(table: Table) -> Layout | None:
@@ -71,14 +73,16 @@ def tool_layout(table: Table) -> Layout | None:
     for line, cells in table.head:
         # eggNOG-mapper with `--no_file_comments`. From version 2.1 on, the fifth column has the orthologous groups.
         if len(cells) >= _NARROWEST_EGGNOG and _EGGNOG_SEED.fullmatch(cells[1]) and all(map(is_number, cells[2:4])):
-            return _bare_layout("eggnog", line, _NARROWEST_EGGNOG, ko=11 if "@" in cells[4] else 8)
+            ko, widest = (11, 21) if "@" in cells[4] else (8, 22)
+            return _bare_layout("eggnog", line, ko, len(cells) if len(cells) > widest else _NARROWEST_EGGNOG, widest)
         if len(cells) >= _NARROWEST_IMG and cells[2].startswith("KO:K") and all(map(is_number, cells[3:8])):
-            return _bare_layout("img", line, _NARROWEST_IMG, ko=2)
+            return _bare_layout("img", line, 2, len(cells), _NARROWEST_IMG)
     return None
 
 
-def _bare_layout(format: str, first_line: int, width: int, ko: int) -> Layout:
-    return Layout(format, first_line - 1, [""] * width, [ko], ignored=set(range(width)))
+def _bare_layout(format: str, first_line: int, ko: int, width: int, own_width: int) -> Layout:
+    """Columns beyond the tool's own were added, and must be accounted for."""
+    return Layout(format, first_line - 1, [""] * width, [ko], ignored=set(range(own_width)))
 
 
 def other_layout(table: Table, hints: Hints) -> Layout | None:
@@ -195,7 +199,19 @@ def _without_header(table: Table, examples: list[Row], hints: Hints) -> Layout |
         layout.ignored = {3, 4, 5}  # KOALA's detail has a definition and a score, then the runner-up and its score.
     if hints.format == layout.format:
         layout.ignored = set(range(width))
+    else:
+        _refuse_sections(table, examples[0][0], layout.format)
     return layout
+
+
+def _refuse_sections(table: Table, first_line: int, format: str) -> None:
+    below = table.data.split(b"\n", first_line - 1)[-1]
+    if (b"#" in below or b"==>" in below) and (section := _SECTION.search(below)):
+        raise InputError(
+            f"{table.path}: it is not clear how to read this table. Lines such as "
+            f"{section[1].decode(errors='replace')[:40]!r} divide it: if they name genomes give a file for each, and "
+            f"if not --format {format}."
+        )
 
 
 def _last_title_line(table: Table, ko: int) -> int:

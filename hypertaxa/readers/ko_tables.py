@@ -19,10 +19,10 @@ from hypertaxa.readers.table import Table
 from hypertaxa.readers.values import (
     is_blank,
     is_broken_ko,
-    is_ko,
     is_number,
     is_other_id,
     kos_in,
+    named_kos,
     not_a_ko,
 )
 from hypertaxa.spreadsheet import column_key
@@ -79,8 +79,8 @@ def _read_columns(table: Table, layout: Layout, hints: Hints) -> Reading:
     is_orphan = has_ko & ~genomes.per_row(bool)
     if (layout.genome or gene is not None) and is_orphan.any():
         raise table.fault(body.lines[is_orphan.argmax()], "this row names no genome. Mend or remove it.")
-    is_total = genomes.per_row(lambda name: column_key(name) in headers.TOTALS)
-    is_present = has_ko & layout.presence(table, body, has_ko) & ~is_total
+    is_total = genomes.per_row(lambda name: column_key(name) in (*headers.TOTALS, "sum")) & ~has_ko
+    is_present = has_ko & layout.presence(table, body, has_ko)
     notes += check_accounted(table, layout, body, genomes, kos[0], is_present)
 
     names = list(filter(None, genomes.where(~is_total).cells)) or [genome_name(table.path.name)]
@@ -103,10 +103,9 @@ def _read_columns(table: Table, layout: Layout, hints: Hints) -> Reading:
 
 def _check_widths(table: Table, layout: Layout, body: Body) -> None:
     least = _least_width(layout)
-    for line, width in zip(body.lines, body.widths, strict=False) if least else ():
-        if width < least:
-            cause = f"this row has {width} of {max(least, len(layout.header))} columns"
-            raise table.fault(line, f"{cause}. Is the file cut short?")
+    if (width := min(body.widths, default=least)) < least:
+        cause = f"this row has {width} of {max(least, len(layout.header))} columns"
+        raise table.fault(body.lines[body.widths.index(width)], f"{cause}. Is the file cut short?")
 
 
 def _kos_of(table: Table, layout: Layout, body: Body, position: int) -> Column:
@@ -115,9 +114,8 @@ def _kos_of(table: Table, layout: Layout, body: Body, position: int) -> Column:
     has_header = any(layout.header)
 
     def parse(cell: str) -> tuple[int, ...]:
-        kos = kos_in(cell)
-        if kos:
-            return tuple(kos if has_header or is_ko(cell) else kos[:1])  # A definition may mention another KO.
+        if kos := kos_in(cell):
+            return tuple(kos if has_header or len(kos) == 1 else named_kos(cell))
         may_be_other = layout.format != "eggnog" and (has_header or (is_other_id(cell) and not is_number(cell)))
         if is_broken_ko(cell) or not (may_be_other or is_blank(cell)):
             row = (column.codes == column.cells.index(cell)).argmax()

@@ -1,5 +1,6 @@
 """The role of each column of a table, and the rule that a table is read only when all of them are accounted for."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -14,7 +15,7 @@ from hypertaxa.readers.headers import chosen, option_for, title_of
 from hypertaxa.readers.options import Choice
 from hypertaxa.readers.reading import UNNAMED
 from hypertaxa.readers.table import Table, find_column
-from hypertaxa.readers.values import is_blank, is_ko, is_number, presence
+from hypertaxa.readers.values import ABSENT, is_blank, is_ko, is_number, named_kos, presence, starts_with_ko
 from hypertaxa.spreadsheet import column_key
 
 # A column repeats when it has at most this many distinct cells per row. A gene with several KOs repeats a little.
@@ -22,6 +23,8 @@ _REPEATING = 0.8
 _REPEATING_AS_NO_GENES_DO = 0.5
 # Real genomes share KOs. So among this many rows, a column that the KO decides describes the KO.
 _ROWS_THAT_SHOW_A_DESCRIPTION = 100
+_BV_BRC_ID = re.compile(r"[1-9]\d{2,}\.\d+")
+_GENE_IDS = re.compile(r"(?:(?=[\w.:|-]*\d)[\w.:|-]++[\s,;]*+)++")
 
 
 class Hints(NamedTuple):
@@ -85,15 +88,17 @@ class Layout:
     def presence(self, table: Table, body: Body, rows: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Whether each row has a count above zero and a score that reaches its threshold. Only `rows` are checked."""
         is_present = np.ones(len(body.lines), bool)
-        if self.format == "metabolic" and self.count is not None:  # A list of genes stands for their count.
-            is_present = body.columns[self.count].per_row(lambda cell: presence(cell) is not False)
-        elif self.count is not None:
+        if self.count is not None:
             counts = body.columns[self.count]
-            if (is_wrong := counts.per_row(lambda cell: presence(cell) is None) & rows).any():
+            # There, text such as a list of genes stands for a count.
+            takes_text = self.format == "metabolic" or (
+                "count" in self.settled and not any(map(is_number, counts.cells))
+            )
+            if not takes_text and (is_wrong := counts.per_row(lambda cell: presence(cell) is None) & rows).any():
                 row = is_wrong.argmax()
                 cell = counts.cells[counts.codes[row]]
                 raise table.fault(body.lines[row], f"{cell[:40]!r} is not a count. Mend or remove the row.")
-            is_present = counts.per_row(presence)
+            is_present = counts.per_row(lambda cell: presence(cell) is not False)
         if self.score:
             scores, thresholds = (body.columns[position].per_row(_number, float) for position in self.score)
             is_present &= scores >= thresholds
@@ -110,6 +115,7 @@ def _number(cell: str) -> float:
 def filled_in(layout: Layout, hints: Hints) -> Layout:
     """Give roles to the other columns: as the user says, and otherwise by their names."""
     given = {role: chosen(role, hints.choices, layout.header) for role in ("genome", "gene", "ko", "count", "ignore")}
+    settled = frozenset(role for role, positions in given.items() if positions)
     taken = {position for positions in given.values() for position in positions}
     features = given["ko"] or [position for position in layout.features if position not in taken]
     keys = ["" if at in taken or at in features else column_key(name) for at, name in enumerate(layout.header)]
@@ -124,6 +130,8 @@ def filled_in(layout: Layout, hints: Hints) -> Layout:
         count = layout.count
     score = column_for("score", ("score",))
     threshold = column_for("threshold", headers.THRESHOLD_COLUMNS)
+    if "gene" not in settled and not hints.gene_separator and gene is not None and features[:1] < [gene]:
+        gene = None  # A table that starts from the KO may leave it blank for those that are absent.
     runners_up = {position for position, name in enumerate(layout.header) if headers.is_runner_up(name)}
     return replace(
         layout,
@@ -133,7 +141,7 @@ def filled_in(layout: Layout, hints: Hints) -> Layout:
         count=count,
         score=() if score is None or threshold is None else (score, threshold),
         ignored={*layout.ignored, *given["ignore"], *runners_up},
-        settled=frozenset(role for role, positions in given.items() if positions),
+        settled=settled,
     )
 
 
@@ -146,6 +154,9 @@ def check_accounted(
     """
     if not layout.unaccounted:
         return []
+    takes_kos = "ko" not in layout.settled and layout.format != "long-table"
+    has_row_per_ko = layout.gene is None and 0 in (*layout.features, *layout.genome)
+    all_features = features.cells
     genomes = genomes.where(rows)
     features = features.where(rows)
     doubts = []
@@ -155,9 +166,11 @@ def check_accounted(
         column = body.columns[position].where(rows).parsed(str.strip)
         is_first_and_unnamed = position == 0 and not name
         limit = _REPEATING_AS_NO_GENES_DO if is_first_and_unnamed else _REPEATING
-        if "ko" not in layout.settled and any(map(is_ko, body.columns[position].cells)):
+        if takes_kos and _could_add_kos(body.columns[position], all_features):
             role = "ko"
-        elif "count" not in layout.settled and _could_be_counts(name, column, is_first_and_unnamed):
+        elif "count" not in layout.settled and (
+            _could_be_counts(name, column, is_first_and_unnamed) or (has_row_per_ko and _lists_genes(name, column))
+        ):
             role = "count"
         elif "genome" not in layout.settled and _could_name_genomes(name, column, genomes, features, limit):
             role = "genome"
@@ -186,13 +199,31 @@ def _question(layout: Layout, position: int, role: str, column: Column) -> str:
     if_not = option_for("gene" if is_usually_genes else "ignore", layout.header, position)
     title = layout.header[position] or f"Column {position + 1}"
     could_be_matrix = role == "count" and layout.features == [0] and all(layout.header[1:]) and not layout.genome
-    otherwise = " If the columns are genomes, give --format ko-matrix." if could_be_matrix else ""
+    remedy = "give --format ko-matrix" if None not in map(presence, column.cells) else "put counts in them"
+    otherwise = f" If the columns are genomes, {remedy}." if could_be_matrix else ""
     return f"{title} {seen}: if so give {if_so}, and if not {if_not}.{otherwise}"
+
+
+def _could_add_kos(column: Column, features: list[tuple[int, ...]]) -> bool:
+    """False of definitions that start with the KO that they define."""
+    if not (cells := list(filter(starts_with_ko, map(str.strip, column.cells)))):
+        return False
+    return any(map(is_ko, cells)) or not set().union(*features).issuperset(named_kos(cell)[0] for cell in cells)
+
+
+def _lists_genes(name: str, column: Column) -> bool:
+    """Whether a column has ids beside some KOs, and nothing beside others."""
+    if headers.is_description(name) and {"gene", "protein"}.isdisjoint(headers.words_of(name)):
+        return False
+    filled = [cell for cell in column.cells if not is_blank(cell)]
+    return 0 < len(filled) < len(column.cells) and all(map(_GENE_IDS.fullmatch, filled))
 
 
 def _could_be_counts(name: str, column: Column, could_be_row_numbers: bool) -> bool:
     if headers.is_measure(name) or (could_be_row_numbers and len(column.cells) == len(column.codes)):
         return False
+    if not headers.is_description(name) and any(cell.lower() in ABSENT for cell in column.cells):
+        return True
     if any(presence(cell) is None for cell in column.cells) or all(map(is_blank, column.cells)):
         return False
     return not all(map(presence, column.cells))
@@ -204,7 +235,8 @@ def _could_name_genomes(name: str, column: Column, genomes: Column, features: Co
     rows = len(column.codes)
     features_repeat = len(features.cells) < rows
     if all(is_number(cell) or is_blank(cell) for cell in column.cells):
-        if not features_repeat or not all(cell.isdecimal() for cell in column.cells):
+        # BV-BRC's genomes have ids such as 511145.12.
+        if not features_repeat or not all(cell.isdecimal() or _BV_BRC_ID.fullmatch(cell) for cell in column.cells):
             return False
         limit = _REPEATING_AS_NO_GENES_DO
     if headers.is_description(name) or len(column.cells) > limit * rows or column.follows(genomes):

@@ -1,8 +1,8 @@
 """Genome × KO matrices, either way round: PICRUSt2, HUMAnN, DRAM's distillate, and people's own pivot tables."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from operator import itemgetter
 
 import numpy as np
@@ -18,8 +18,9 @@ from hypertaxa.readers.table import SPACES, Row, Table, cell_at, find_column
 from hypertaxa.readers.values import (
     is_blank,
     is_broken_ko,
+    is_number,
     is_other_id,
-    kos_in,
+    named_kos,
     not_a_ko,
     presence,
     rows_with_kos,
@@ -59,7 +60,7 @@ def _genomes_in_rows(table: Table, hints: Hints, index: int, ko_columns: list[in
         return None
 
     label = _name_column(hints, others, header, below)
-    kos = np.array([kos_in(header[column])[0] for column in ko_columns], np.int32)
+    kos, positions = _kos_of([header[column] for column in ko_columns])
     genomes: dict[str, NDArray[np.int32]] = {}
     for (number, cells), present in _presences(table, line, header, ko_columns, last_label=label):
         name = tidy(cell_at(cells, label))
@@ -69,7 +70,7 @@ def _genomes_in_rows(table: Table, hints: Hints, index: int, ko_columns: list[in
             cause = f"{name} has a row already" if name else "this row names no genome"
             remedy = "Give each genome one row, or name the column of genomes with --column genome=NAME"
             raise table.fault(number, f"{cause}. {remedy}.")
-        genomes[name] = kos[present]
+        genomes[name] = kos[present[positions]]
     roles = f"genomes from {title_of(header, label)}; KOs from the header"
     return _reading(table, hints, header, genomes, roles, [column for column in others if column != label])
 
@@ -91,7 +92,8 @@ def _genomes_in_columns(table: Table, hints: Hints) -> Reading | None:
     ko = next(column for column, cell in enumerate(first) if starts_with_ko(cell))
     above = [row for row in table.head if row[0] < first_line and any(row[1][1:])]
     labelled = [row for row in above if column_key(cell_at(row[1], ko)) in _KO_LABELS]
-    unlabelled = [row for row in above if not is_other_id(cell_at(row[1], ko))] or above[:1]
+    # Rows of counts may precede the first KO: those of other databases, or of `Unclassified`.
+    unlabelled = [row for row in above if not _is_row_of_counts(row[1], ko)] or above[:1]
     if not above:
         return None
     line, header = (labelled or unlabelled)[-1]
@@ -120,14 +122,26 @@ def _genomes_in_columns(table: Table, hints: Hints) -> Reading | None:
                 presences[text] = earlier | present
         elif not is_blank(text) and column_key(text) not in TOTALS:
             other_ids.append(text)
-    kos = np.array([kos_in(text)[0] for text in presences], np.int32)
-    genomes = {name: kos[present] for name, present in zip(names, np.array([*presences.values()]).T, strict=True)}
+    kos, positions = _kos_of(presences)
+    by_genome = np.array([*presences.values()])[positions].T
+    genomes = {name: kos[present] for name, present in zip(names, by_genome, strict=True)}
     roles = f"genomes from the header; KOs from {title_of(header, ko)}"
     unused = sorted(set(range(len(header))) - {ko, *columns})
     reading = _reading(table, hints, header, genomes, roles, unused)
     reading.other_rows = len(other_ids)
     reading.other_ids = other_ids[:3]
     return reading
+
+
+def _is_row_of_counts(cells: list[str], ko: int) -> bool:
+    label = cell_at(cells, ko)
+    return is_other_id(label) or (bool(label) and any(map(is_number, cells[ko + 1 :])))
+
+
+def _kos_of(labels: Iterable[str]) -> tuple[NDArray[np.int32], NDArray[np.intp]]:
+    """The KOs, and the position of each one's label. A pivot of eggNOG-mapper's table has several to a label."""
+    kos = list(map(named_kos, labels))
+    return np.fromiter(chain(*kos), np.int32), np.repeat(np.arange(len(kos)), list(map(len, kos)))
 
 
 def _genome_columns(table: Table, hints: Hints, header: list[str], ko: int, body: list[list[str]]) -> list[int]:
@@ -155,7 +169,9 @@ def _genome_columns(table: Table, hints: Hints, header: list[str], ko: int, body
     # A column called `sample` is a genome if it holds counts, and it names genomes if it holds their numbers.
     could_be_names = [at for at in numbers if headers.is_like_a_genome(header[at]) and all(map(presence, cells_of[at]))]
     doubtful = [column for column in numbers if column in could_be_names or headers.is_unlike_a_genome(header[column])]
-    if doubtful == numbers and could_be_names != numbers:
+    # The counts of one genome, such as `count` and `tpm`, agree on what it has.
+    patterns = {tuple(map(presence, cells_of[at])) for at in numbers if keys[at] in headers.COUNT_COLUMNS}
+    if doubtful == numbers and could_be_names != numbers and len(patterns) < 2:
         return []
     if doubtful:
         role = "genome" if doubtful[0] in could_be_names else "count"
@@ -244,10 +260,23 @@ def _plain_row(line: str, separator: str, columns: Sequence[int]) -> tuple[list[
 def _reading(
     table: Table, hints: Hints, header: list[str], genomes: dict[str, NDArray[np.int32]], roles: str, unused: list[int]
 ) -> Reading:
+    summaries = _summaries(genomes)
+    genomes = {name: held for name, held in genomes.items() if name not in summaries}
     rows = np.repeat(np.arange(len(genomes), dtype=np.int32), [len(held) for held in genomes.values()])
     kos = np.concatenate([np.empty(0, np.int32), *genomes.values()])
     reading = Reading(table.path, FORMAT, list(genomes), rows, kos, roles=roles)
     reading.followed = headers.followed(hints.choices, header)
     if names := [header[column] for column in unused if header[column]]:
         reading.notes.append(f"these columns are neither genomes nor KOs, and were passed over: {listed(names)}.")
+    if summaries:
+        reading.notes.append(f"these sum up the genomes, and were passed over: {listed(summaries)}.")
     return reading
+
+
+def _summaries(genomes: dict[str, NDArray[np.int32]]) -> list[str]:
+    """Those with a name such as `All` or `Average` that have each KO of two or more others, and no further one."""
+    suspects = list(filter(headers.is_summary, genomes))
+    if not suspects or len(genomes) - len(suspects) < 2:
+        return []
+    union = np.unique(np.concatenate([held for name, held in genomes.items() if name not in suspects]))
+    return [name for name in suspects if np.array_equal(np.unique(genomes[name]), union)]

@@ -65,6 +65,8 @@ def _parse(path: Path) -> tuple[Phylogeny, list[str]]:
     if np.isnan(branch_lengths[1:]).all():
         branch_lengths[:] = 1.0
         notes.append("The tree has no branch lengths, so each branch counts as 1.")
+    elif unknown := np.isnan(branch_lengths[1:]).sum():
+        notes.append(f"Branches of the tree that have no length count as 0: {unknown:,}.")
     # Neighbour joining can give a branch a negative length.
     branch_lengths = np.nan_to_num(branch_lengths).clip(min=0)
     return Phylogeny(np.array(parents, np.int32), branch_lengths, tuple(labels)), notes

@@ -10,18 +10,14 @@ from pathlib import Path
 from hypertaxa.errors import InputError, listed
 from hypertaxa.lineages import is_lineage, is_rank, level_name
 from hypertaxa.readers.containers import frame_table, tables_in
-from hypertaxa.readers.files import genome_name, load, tidy
+from hypertaxa.readers.files import bare_name, genome_name, load, tidy
 from hypertaxa.readers.foreign import refuse_foreign
-from hypertaxa.readers.headers import LINEAGE_COLUMNS, ORGANISM_COLUMNS, TOTALS, chosen
+from hypertaxa.readers.headers import LINEAGE_COLUMNS, ORGANISM_COLUMNS, chosen, is_summary
 from hypertaxa.readers.options import Choice, Source
 from hypertaxa.readers.table import HEAD_LINES, Row, Table, find_column
 from hypertaxa.spreadsheet import column_key
 
 _ID_COLUMNS = (*ORGANISM_COLUMNS, "accession", "ident", "featureid", "otuid", "id", "name")
-_TOOL_SUFFIXES = re.compile(
-    r"([._-](genomic|proteins?|genes|contigs|user|kos?|kofam(scan)?|(blast|ghost)?koala|eggnog|emapper|annotations?"
-    r"|functions|detail|mapper|results?|out(put)?|model))+$"
-)
 
 
 @dataclass
@@ -106,7 +102,7 @@ def _split_off_header(table: Table, rows: list[Row], organisms: set[str]) -> tup
     else:
         raise table.fault(rows[0][0], "the table has no header. Add a line that names each column.")
     rows = [(number, cells) for number, cells in rows if cells != header and not cells[0].startswith("#q2:")]
-    if rows and column_key(rows[-1][1][0]) in TOTALS:
+    if rows and is_summary(rows[-1][1][0]) and not match_names(rows[-1][1], organisms):
         rows.pop()
     if not rows:
         raise table.fault(line, "there is no row below this header. The table needs one for each organism.")
@@ -189,7 +185,7 @@ def _unique_by(key: Callable[[str], str], names: Iterable[str]) -> dict[str, str
 
 def _loose_name(name: str) -> str:
     """Tools add suffixes, and R, anvi'o and IQ-TREE replace punctuation."""
-    return re.sub(r"[\W_]+", "_", _TOOL_SUFFIXES.sub("", genome_name(name).casefold()))
+    return re.sub(r"[\W_]+", "_", bare_name(name).casefold())
 
 
 def _accession(name: str) -> str:

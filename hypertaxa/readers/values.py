@@ -12,8 +12,9 @@ _NUMBERS = re.compile(r"(?<![a-z0-9])k(\d{5})(?!\d)", re.IGNORECASE)
 _ONLY_KOS = re.compile(rf"\s*{_KO}(?:[\s,;/|!+]+{_KO})*[\s,;.]*(?:\(\d+\))?\s*", re.IGNORECASE)
 _LEADING_KO = re.compile(rf"{_KO}(?![\w.-]*\w)", re.IGNORECASE)
 _NUMBER = re.compile(r"\s*\+?(\d++(?:[.,'\s]\d{3}(?!\d))*(?:[.,]\d*+)?|[.,]\d++)(?:e[-+]?\d+)?\s*", re.IGNORECASE)
-_WORDS = dict.fromkeys(("true", "yes", "y", "present", "+", "x", "*"), True)
-_WORDS |= dict.fromkeys(("false", "no", "n", "absent", *MISSING), False)
+ABSENT = frozenset({"false", "no", "absent", "missing", "not found", "not detected"})
+_WORDS = dict.fromkeys(("true", "yes", "y", "present", "found", "detected", "+", "x", "*", "✓", "✔"), True)
+_WORDS |= dict.fromkeys(("n", *ABSENT, *MISSING), False)
 _BROKEN_KO = re.compile(r"(ko:)?k\d{1,7}(,.*)?|#[a-z/0]+[!?]", re.IGNORECASE)  # A slip, or a spreadsheet's error.
 _OTHER_ID = re.compile(r"\S*\d\S*|(UNMAPPED|UNGROUPED|UNINTEGRATED|UNASSIGNED)(\|.*)?", re.IGNORECASE)
 
@@ -45,7 +46,12 @@ def is_blank(cell: str) -> bool:
 
 
 def kos_in(cell: str) -> list[int]:
-    return [int(number) for number in _NUMBERS.findall(cell)]
+    return list(map(int, _NUMBERS.findall(cell)))
+
+
+def named_kos(cell: str) -> list[int]:
+    """Each KO of a list, but only the first of `K00001: like K00002`, as a definition may mention another."""
+    return kos_in(cell) if is_ko(cell) else kos_in(cell)[:1]
 
 
 def is_ko(cell: str) -> bool:

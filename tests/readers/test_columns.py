@@ -61,6 +61,42 @@ def table(write):
         ("|genome|KO / 0|a|K00001 / 1|a|K00002 / 2|b|K00001", None, AB),
         ("genome|KO / 1|a|K00001 / 2|a|K00002 / 3|b|K00001", None, AB),
         ("query|seed_ortholog|KEGG_ko|Lot / g1|s|K00001|a / g2|s|K00002|a / g3|s|K00001|b", "--column genome=Lot", AB),
+        ("KO|a|b / ko:K00001,ko:K00002|1|0 / ko:K00001|0|1", None, AB),
+        ("genome|K00001,K00002|K00001 / a|1|0 / b|0|1", None, AB),
+        ("KO|a|b|All / K00001|1|1|2 / K00002|1|0|1 / All|2|1|3", None, AB),
+        ("genome|K00001|K00002 / a|1|1 / b|1|0 / Average|1|0.5", None, AB),
+        ("KO|a|b|sum / K00001|1|1|0 / K00002|1|0|1", None, AB | {"sum": {2}}),
+        ("genome|KO / sum|K00001 / all|K00002", None, {"sum": {1}, "all": {2}}),
+        ("gene|a|b / Unclassified|5|0 / K00001|1|1 / K00002|1|0", None, AB),
+        ("KO|N|count / K00001|1|1 / K00002|1|0", "--format ko-matrix", {"N": {1, 2}, "count": {1}}),
+        ("KO|a|b / K00001|✓|✓ / K00002|✓|", None, AB),
+        ("KO|gene|definition / K00001|a_1, a_2|adh / K00002||akr", "--column count=gene", {"x": {1}}),
+        ("genome|KO|loci / a|K00001|a_1 / a|K00002|a_2 / b|K00001|b_1 / b|K00002|", "--column count=loci", AB),
+        ("KO|state / K00001|partial / K00002|missing", "--column count=state", {"x": {1}}),
+        ("gene|KO|secondary_KO / g1|K00001|K00002", "--column ko=KO --column ko=secondary_KO", {"x": {1, 2}}),
+        ("gene|KO|hit / g1|K00001| / g2||K00002: akr", "--column ko=KO --column ko=hit", {"x": {1, 2}}),
+        ("gene|KO|hit / g1|K00001|K00001: adh", None, {"x": {1}}),
+        (
+            "562.1|K00001 / 562.1|K00002 / 562.10|K00001 / 562.10|K00003",
+            "--column genome=1",
+            {"562.1": {1, 2}, "562.10": {1, 3}},
+        ),
+        ("gene|KO|annotation_file / g|K00001|a / h|K00002|a / g|K00001|b", "--column genome=annotation_file", AB),
+        ("fasta|KO|seen / a|K00001|1 / a|K00002|1 / b|K00001|1 / b|K00002|0", "--column count=seen", AB),
+        ("# a / g1|K00001 / # b / g1|K00002", "--format koala", {"x": {1, 2}}),
+        (
+            "#|gene name|KO|thrshld|score|E-value|KO definition|genome / *|g1|K00001|9|50|1e-9|d|a / "
+            "*|g2|K00002|9|50|1e-9|d|a / *|g1|K00001|9|50|1e-9|d|b / |g1|K00002|90|50|1e-9|d|b",
+            None,
+            AB,
+        ),
+        (
+            " / ".join(
+                f"q|1.x|1e-5|50|COG1@1{'|-' * 6}|ko:K0000{ko}{'|-' * 9}|{name}" for ko, name in ["1a", "2a", "1b"]
+            ),
+            "--column genome=22",
+            AB,
+        ),
         ("genome|KO / a|K00001 / a|K00002 / a|COG0001 / b|K00001 / b|GH13 / Total|", None, AB),
     ],
 )
@@ -84,6 +120,11 @@ def test_what_starts_far_down_is_accounted_for_too(table):
         read(table(absent + "K00999|1"))
 
 
+def test_batches_of_rows_are_joined(table, monkeypatch):
+    monkeypatch.setattr(columns, "_ROWS_AT_ONCE", 2)
+    assert kos_by_genome(read(table("genome|KO / a|K00002 / b|K00001 / b|K00001 / a|K00001 / a|K00002"))) == AB
+
+
 def test_two_columns_may_name_a_genome_together(table):
     path = table("sample|bin|KO / s|1|K00001 / t|1|K00002")
     with pytest.raises(InputError, match="genome=sample"):
@@ -96,6 +137,7 @@ def test_a_long_table_is_held_to_the_same_rule(table):
     with pytest.raises(InputError, match="count=active"):
         read(path)
     assert read(path, columns="count=active").hyperedges == (("x", "y"),)
+    assert read(table("organism|hyperedge|ko / a|x y|K00001")).hyperedges == (("x", "y"),)
 
 
 @pytest.mark.parametrize(

@@ -80,6 +80,13 @@ def test_lineages_without_prefixes_go_by_position_and_epithets_get_their_genus(c
         ),
         ("Bacteria;Pseudomonadota;Gammaproteobacteria;Sedimenticola", "domain=Bacteria phylum=Pseudomonadota"),
         ("1;131567;2", ""),
+        ("Firmicutes;Bacilli", ""),
+        ("Bacteria;Proteobacteria;Escherichia coli", "domain=Bacteria"),
+        ("Bacteria;environmental samples", "domain=Bacteria"),
+        (
+            "Bacteria;P;C;O;Rhizobiaceae;Rhizobium/Agrobacterium group;Rhizobium",
+            "domain=Bacteria phylum=P class=C order=O family=Rhizobiaceae genus=Rhizobium",
+        ),
     ],
 )
 def test_a_rank_is_given_only_where_it_is_certain(lineage, expected):
