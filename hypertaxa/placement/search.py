@@ -1,6 +1,7 @@
 """Finding the reference organisms nearest to a query, by any method."""
 
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +11,8 @@ from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.methods.method import Method, Tile
 from hypertaxa.methods.tiling import blocks
 from hypertaxa.neighbours import Neighbours, nearest
+
+_THREADS = 4  # For the reference's features, which take most of the time. Each holds a block in memory.
 
 
 @dataclass(frozen=True)
@@ -21,7 +24,8 @@ class Found:
 def distance_rows(queries: Cohort, reference: Cohort, method: Method, state: Arrays) -> Iterator[Tile]:
     """The distances to the whole reference, for one block of queries after another. Both are on one vocabulary."""
     features = method.representation.features
-    reference_blocks = [features(state, reference.take(span)) for span in blocks(len(reference))]
+    with ThreadPoolExecutor(_THREADS) as pool:
+        reference_blocks = list(pool.map(lambda span: features(state, reference.take(span)), blocks(len(reference))))
     for span in blocks(len(queries)):
         query_block = features(state, queries.take(span))
         yield np.hstack([method.distances(query_block, block) for block in reference_blocks])

@@ -1,4 +1,5 @@
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -90,12 +91,21 @@ def test_lineages_are_predicted_and_hang_together(split):
     assert (np.diff(table.filter(like="support_"), axis=1) <= 0).all()
 
 
-def test_a_placement_does_not_depend_on_the_other_queries(split):
+@pytest.mark.parametrize("method", ["hypertaxa", "hypertaxa-ko"])
+def test_a_placement_does_not_depend_on_the_other_queries(split, method):
     queries, reference = split
     first = queries.organisms[0]
-    sets = {first: queries.hyperedges_of(first), "odd": [("no", "such"), *queries.hyperedges_of(first)[:50]]}
-    beside_odd = place(Cohort.from_sets(sets, origin=queries.origin), reference)
-    pd.testing.assert_frame_equal(beside_odd[5:].reset_index(drop=True), place(queries, reference)[:5])
+    if method == "hypertaxa":
+        build, genes, foreign = (
+            partial(Cohort.from_sets, origin=queries.origin),
+            queries.hyperedges_of(first),
+            ("a", "b"),
+        )
+    else:
+        build, genes, foreign = Cohort.from_kos, queries.kos_of(first), "K00001"
+    beside_odd = place(build({first: genes, "odd": [foreign, *genes[:50]]}), reference, method=method)
+    alone = place(build({first: genes}), reference, method=method)
+    pd.testing.assert_frame_equal(beside_odd[5:].reset_index(drop=True), alone, check_dtype=False)
 
 
 def test_it_abstains_when_nothing_is_near(split):
@@ -192,7 +202,7 @@ def test_a_reference_of_one_organism_gives_no_support(simulated):
 def test_other_rules_are_refused(split):
     queries, reference = split
     with pytest.raises(InputError, match="different rules"):
-        place(replace(queries, origin=Origin(rule="reactions in BiGG ids")), reference)
+        place(replace(queries, origin=Origin(rule="reactions in BiGG ids")), reference, method="hypertaxa")
 
 
 def test_support_is_true_on_real_genomes(shared_data):

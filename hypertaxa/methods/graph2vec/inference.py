@@ -20,7 +20,7 @@ from hypertaxa.methods.kernels.vectors import Floats, dot, products, weighted_su
 NEGATIVES = 5
 _MOST_ITERATIONS = 100
 _MOST_LINE_STEPS = 30
-_TOLERANCE = 1e-4  # Stop when the loss is about this near its minimum, per word.
+_TOLERANCE = 1e-5  # Stop when the loss is about this near its minimum, per word.
 _LARGEST_EXPONENT = 40
 _SLOPE_LEFT = 0.2  # A line search ends when the slope has fallen to this share.
 
