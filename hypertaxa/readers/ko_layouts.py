@@ -103,12 +103,13 @@ def _with_header(table: Table, examples: list[Row], hints: Hints) -> Layout | No
     """Of the rows above the first KO, the header is the one that names the most known columns."""
     known = {*headers.KO_COLUMNS, *headers.GENE_COLUMNS, *_ROLE_COLUMNS}
     known.update(column_key(choice.column) for choice in hints.choices if not choice.column.isdecimal())
-    candidates = [row for row in _above_the_kos(table) if _could_be_header(table, row[1], examples)]
+    ko = _first_ko_column(examples) if examples else 0
+    candidates = [row for row in _above_the_kos(table) if _could_be_header(table, row[1], examples, ko)]
     if not candidates:
         return None
     line, header = max(candidates, key=lambda row: len(known.intersection(map(column_key, row[1]))))
     width = max((len(cells) for _, cells in examples), default=0)
-    if _lacks_corner(header, examples):
+    if _lacks_corner(header, examples, ko):
         header = ["", *header]
     if table.separator != SPACES:
         header = header + [""] * (width - len(header))
@@ -119,21 +120,21 @@ def _with_header(table: Table, examples: list[Row], hints: Hints) -> Layout | No
         is_annotation = kos and (not has_rows or not set(keys).isdisjoint(headers.GENE_COLUMNS))
         return Layout("ko-table", line, header, kos) if is_annotation else None
     if not kos:
-        kos = [_first_ko_column(examples)]
-        if kos[0] > 1 or re.search("missing|absent|lack|definition", keys[kos[0]]):
-            raise _unnamed_kos(table, header, kos[0])
+        kos = [ko]
+        if ko > 1 or re.search("missing|absent|lack|definition", keys[ko]):
+            raise _unnamed_kos(table, header, ko)
     has_thresholds = not set(keys).isdisjoint(headers.THRESHOLD_COLUMNS)
     return Layout("kofamscan" if has_thresholds else "ko-table", line, header, kos)
 
 
-def _could_be_header(table: Table, cells: list[str], examples: list[Row]) -> bool:
+def _could_be_header(table: Table, cells: list[str], examples: list[Row], ko: int) -> bool:
     """False of a title such as `KO list of bin 1`, and of a row whose gene has no KO."""
-    if not examples or _lacks_corner(cells, examples):
+    if not examples or _lacks_corner(cells, examples, ko):
         return any(column_key(cell) in headers.KO_COLUMNS for cell in cells)
     widths = [len(example) for _, example in examples]
     if table.separator == SPACES and len(cells) > max(widths):
         return False
-    name = cell_at(cells, _first_ko_column(examples))
+    name = cell_at(cells, ko)
     if column_key(name) in headers.KO_COLUMNS:
         return True
     if is_blank(name) or is_other_id(name) or is_broken_ko(name) or any(map(is_number, cells)):
@@ -141,12 +142,10 @@ def _could_be_header(table: Table, cells: list[str], examples: list[Row]) -> boo
     return sum(map(bool, cells)) > 1 and len(cells) >= min(*widths, 3)
 
 
-def _lacks_corner(header: list[str], examples: list[Row]) -> bool:
+def _lacks_corner(header: list[str], examples: list[Row], ko: int) -> bool:
     """R writes no header cell above the row names."""
-    if not examples or any(len(cells) != len(header) + 1 for _, cells in examples):
-        return False
-    ko = _first_ko_column(examples)
-    return ko > 0 and column_key(header[ko - 1]) in headers.KO_COLUMNS
+    is_short = ko > 0 and all(len(cells) == len(header) + 1 for _, cells in examples)
+    return is_short and column_key(header[ko - 1]) in headers.KO_COLUMNS
 
 
 def _first_ko_column(examples: list[Row]) -> int:

@@ -90,10 +90,8 @@ class Layout:
         is_present = np.ones(len(body.lines), bool)
         if self.count is not None:
             counts = body.columns[self.count]
-            # There, text such as a list of genes stands for a count.
-            takes_text = self.format == "metabolic" or (
-                "count" in self.settled and not any(map(is_number, counts.cells))
-            )
+            is_chosen_text = "count" in self.settled and not any(map(is_number, counts.cells))
+            takes_text = is_chosen_text or self.format == "metabolic"  # A list of genes stands for their count.
             if not takes_text and (is_wrong := counts.per_row(lambda cell: presence(cell) is None) & rows).any():
                 row = is_wrong.argmax()
                 cell = counts.cells[counts.codes[row]]

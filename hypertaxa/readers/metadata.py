@@ -14,20 +14,10 @@ from hypertaxa.readers.sheets import Sheet
 from hypertaxa.readers.table import find_column
 from hypertaxa.spreadsheet import MISSING, column_key
 
-_QUALITY_FORMS = (
-    "{}",
-    "checkm2{}",
-    "checkm{}",
-    "{}general",
-    "{}percent",
-    "percent{}",
-    "{}pct",
-    "{}score",
-    "estimated{}",
-)
+_KEY_FORMS = ("{}", "checkm2{}", "checkm{}", "{}general", "{}percent", "percent{}", "{}pct", "{}score", "estimated{}")
 # The keys of their columns in the tables of CheckM, CheckM2, dRep, GTDB and anvi'o. The earliest counts.
 QUALITY = {
-    name: (*(form.format(name) for form in _QUALITY_FORMS), anvio_key)
+    name: (*(form.format(name) for form in _KEY_FORMS), anvio_key)
     for name, anvio_key in (("completeness", "percentcompletion"), ("contamination", "percentredundancy"))
 }
 _UNKNOWN = MISSING | {"unknown", "not collected", "not applicable", "missing", "#value!", "#div/0!", "#ref!"}

@@ -72,7 +72,7 @@ def table(write):
         ("KO|a|b / K00001|✓|✓ / K00002|✓|", None, AB),
         ("KO|gene|definition / K00001|a_1, a_2|adh / K00002||akr", "--column count=gene", {"x": {1}}),
         ("genome|KO|loci / a|K00001|a_1 / a|K00002|a_2 / b|K00001|b_1 / b|K00002|", "--column count=loci", AB),
-        ("KO|state / K00001|partial / K00002|missing", "--column count=state", {"x": {1}}),
+        ("KO|state / K00001|partial / K00002|missing / K00003|whole", "--column count=state", {"x": {1, 3}}),
         ("gene|KO|secondary_KO / g1|K00001|K00002", "--column ko=KO --column ko=secondary_KO", {"x": {1, 2}}),
         ("gene|KO|hit / g1|K00001| / g2||K00002: akr", "--column ko=KO --column ko=hit", {"x": {1, 2}}),
         ("gene|KO|hit / g1|K00001|K00001: adh", None, {"x": {1}}),
@@ -91,9 +91,7 @@ def table(write):
             AB,
         ),
         (
-            " / ".join(
-                f"q|1.x|1e-5|50|COG1@1{'|-' * 6}|ko:K0000{ko}{'|-' * 9}|{name}" for ko, name in ["1a", "2a", "1b"]
-            ),
+            " / ".join(f"q|1.x|1|5|C@1{'|-' * 6}|ko:K0000{ko}{'|-' * 9}|{name}" for ko, name in ["1a", "2a", "1b"]),
             "--column genome=22",
             AB,
         ),

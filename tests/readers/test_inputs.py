@@ -226,6 +226,16 @@ def test_inspect_of_a_stored_cohort(stored_kegg):
     ]
 
 
+def test_inspect_filters_a_stored_cohort_by_its_own_completeness(write):
+    facts = write("facts.tsv", "bin\tcompleteness\na\t95\nb\t60\nc\t70\n")
+    snapshot = archive.store_cohort(read([write(f"{name}.txt", "K00001") for name in "abc"], metadata=facts))
+    catalogue.point("kegg", snapshot)
+    newer = write("newer.tsv", "bin\tcompleteness\nc\t92\n")
+    rows, notes = inspect("kegg", "--min-completeness", 90, "--metadata", newer)
+    assert [(row[0], row[-1]) for row in rows[1:]] == [("a", "95"), ("c", "92")]
+    assert "below 90%: b." in notes
+
+
 def test_place_against_kegg_uses_its_map_and_no_prefect(write, folder, stored_kegg):
     code = RUN + "print('prefect' in sys.modules)"
     arguments = [
