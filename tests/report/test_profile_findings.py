@@ -54,7 +54,7 @@ def test_two_clades_are_two_clear_groups_and_their_process_is_named():
     metadata = table(completeness=np.linspace(90, 100, 40)[np.arange(40) * 7 % 40])
     found = findings(Cohort.from_kos(two_clades(), glossary=GLOSSARY, metadata=metadata))
     assert found["answer"]["groups"].startswith("The genomes fall clearly into 2 groups, both of them stable")
-    assert "Every step was seen of methanogenesis from CO₂ in 15 genomes." in found["answer"]["modules"]
+    assert "methanogenesis from CO₂ is whole in 15 genomes." in found["answer"]["modules"]
     assert found["answer"]["variation"].startswith("The groups do not follow completeness.")
     assert "covers only part of KEGG" in found["caveat"]["modules"]
     assert found["warning"] == {}
@@ -104,14 +104,14 @@ def test_a_contrast_that_cannot_be_tested_is_described_without_q(taxonomy, reaso
     assert text.startswith("Where methanogen is yes (15 genomes against 25)")
     assert "Methanogenesis, CO2 → methane (M00567), 100% against 0%" in text
     assert reason in text
-    assert "q =" not in text
+    assert not re.search("q [=<]", text)
     assert "is no (" not in text
 
 
 def test_a_trait_of_many_origins_names_its_modules_with_prevalences_and_q():
     text = findings(simulate(90, seed=0, hyperedges=300), by="habitat")["answer"]["contrast"]
     assert re.search(r"\d+ independent origins.* differ more than descent explains", text)
-    assert re.search(r"Commoner there: Simulated transport \d \(sim:M\d+\), \d+% against \d+%, q = ", text)
+    assert re.search(r"Commoner there: Simulated transport \d \(sim:M\d+\), \d+% against \d+%, q [=<] 0", text)
 
 
 @pytest.mark.parametrize(

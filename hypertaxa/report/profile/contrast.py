@@ -18,7 +18,8 @@ from hypertaxa.study.study import Study
 
 _DESCRIBED_GROUPS = 4
 _SAVED_CHARTS = 12
-_NAMED = {"module": 1, "ko": 2, "hyperedge": 2}
+_NAMED_GENES = 2
+_LEAST_Q = 0.001
 _CHARTED_COMMONER = 8
 _CHARTED_RARER = 4
 _FEW_ORIGINS = 10
@@ -43,9 +44,9 @@ def build(study: Study) -> Content | None:
         return None
     groups = _most_telling_first(study.tables["contrast_summary"])
     markers = study.tables["contrast_markers"]
-    by_group = {group["group"]: [] for group in groups} | {
-        group: rows_of(rows) for group, rows in markers.groupby("group", observed=True)
-    }
+    by_group: dict[str, list[Row]] = {group["group"]: [] for group in groups}
+    for marker in rows_of(markers):
+        by_group[marker["group"]].append(marker)
     by = groups[0]["by"]
     charts = [
         _chart(group, by_group[group["group"]], saved=index < _SAVED_CHARTS)
@@ -88,7 +89,7 @@ def _findings(study: Study, groups: list[Row], markers: dict[str, list[Row]]) ->
     # Groups that were tested in vain share a sentence, unless that would leave nothing described.
     telling = [group for group in distinct if _discoveries(group) or not group["tested"]] or distinct[:1]
     described = telling[:_DESCRIBED_GROUPS]
-    sentences = [_described(study, group, markers[group["group"]]) for group in described]
+    sentences = [_described(study, group, markers[group["group"]], len(described) > 1) for group in described]
     rest = [group for group in distinct if group not in described]
     if plain := [group["group"] for group in rest if group["tested"] and not _discoveries(group)]:
         sentences[-1] += f" In {some_of(plain, 6)}, nothing reaches q < {DISCOVERY}."
@@ -108,10 +109,10 @@ def _findings(study: Study, groups: list[Row], markers: dict[str, list[Row]]) ->
     return [*map(Finding, sentences), *(Finding(caveat, "caveat") for caveat in caveats)]
 
 
-def _described(study: Study, group: Row, markers: list[Row]) -> str:
+def _described(study: Study, group: Row, markers: list[Row], briefly: bool) -> str:
     facts = f"{counted(group['size'], member_noun(study.cohort))} against {group['others']:,}"
     if group["origins"] > 1:
-        facts += f", {group['origins']:,.0f} independent origins{' or losses' if group['losses'] else ''}"
+        facts += f"; {group['origins']:,.0f} independent origins{' or losses' if group['losses'] else ''}"
     opening = f"Where {group['by']} is {group['group']} ({facts}),"
     if _discoveries(group):
         counts = [(group["module_discoveries"], "module"), (group["discoveries"], feature_noun(study.cohort))]
@@ -119,11 +120,11 @@ def _described(study: Study, group: Row, markers: list[Row]) -> str:
         verb = "differs" if _discoveries(group) == 1 else "differ"
         sentences = [
             f"{opening} {found} {verb} more than descent explains (q < {DISCOVERY}).",
-            _examples([marker for marker in markers if marker["q"] < DISCOVERY]),
+            _examples([marker for marker in markers if marker["q"] < DISCOVERY], briefly),
             _largest_undecided(markers),
         ]
     elif markers:
-        sentences = [f"{opening} these differ most.", _examples(markers), _why_undecided(group)]
+        sentences = [f"{opening} these differ most.", _examples(markers, briefly), _why_undecided(group)]
     else:
         sentences = [f"{opening} nothing is much commoner or rarer."]
     if abs(group["completeness_inside"] - group["completeness_outside"]) >= _UNEQUAL_COMPLETENESS:
@@ -151,15 +152,22 @@ def _why_undecided(group: Row) -> str:
     return sentence
 
 
-def _examples(markers: list[Row]) -> str:
-    commoner = _first_of_each_kind([marker for marker in markers if marker["inside"] > marker["outside"]])
-    rarer = _first_of_each_kind([marker for marker in markers if marker["inside"] < marker["outside"]])
-    sides = {"Commoner": commoner, "Rarer": rarer[:1] if commoner else rarer}
-    return " ".join(f"{side} there: {'; '.join(map(_example, rows))}." for side, rows in sides.items() if rows)
+def _examples(markers: list[Row], briefly: bool) -> str:
+    commoner = [marker for marker in markers if marker["inside"] > marker["outside"]]
+    rarer = [marker for marker in markers if marker["inside"] < marker["outside"]]
+    if not commoner:
+        return _listed("Rarer", _first_of_each_kind(rarer, briefly))
+    sentence = _listed("Commoner", _first_of_each_kind(commoner, briefly))
+    return sentence if briefly or not rarer else f"{sentence} {_listed('Rarer', rarer[:1])}"
 
 
-def _first_of_each_kind(markers: list[Row]) -> list[Row]:
-    return [marker for kind, most in _NAMED.items() for marker in _of_kind(markers, kind)[:most]]
+def _listed(side: str, markers: list[Row]) -> str:
+    return f"{side} there: {'; '.join(map(_example, markers))}."
+
+
+def _first_of_each_kind(markers: list[Row], briefly: bool) -> list[Row]:
+    genes = [marker for marker in markers if marker["kind"] != "module"]
+    return [*_of_kind(markers, "module")[:1], *genes[: 1 if briefly else _NAMED_GENES]]
 
 
 def _of_kind(markers: list[Row], kind: str) -> list[Row]:
@@ -168,18 +176,20 @@ def _of_kind(markers: list[Row], kind: str) -> list[Row]:
 
 def _example(marker: Row) -> str:
     prevalences = f"{percent(marker['inside'])} against {percent(marker['outside'])}"
-    q = "" if np.isnan(marker["q"]) else f", q = {q_text(marker['q'])}"
+    q = "" if np.isnan(marker["q"]) else f", {q_text(marker['q'])}"
     return f"{named(marker)}, {prevalences}{q}"
 
 
 def q_text(q: float) -> str:
     """With enough digits to show on which side of the threshold it lies.
 
-    >>> q_text(0.0503), q_text(0.04996), q_text(0.0312)
-    ('0.0503', '0.04996', '0.031')
+    >>> q_text(0.0503), q_text(0.04996), q_text(0.0312), q_text(0.00002)
+    ('q = 0.0503', 'q = 0.04996', 'q = 0.031', 'q < 0.001')
     """
+    if q < _LEAST_Q:
+        return f"q < {_LEAST_Q}"
     texts = (f"{q:.{digits}g}" for digits in range(2, 6))
-    return next((text for text in texts if float(text) != DISCOVERY), str(DISCOVERY))
+    return f"q = {next((text for text in texts if float(text) != DISCOVERY), DISCOVERY)}"
 
 
 def _summary_listing(study: Study) -> Listing:

@@ -76,7 +76,8 @@ function drawFigure() {
   });
   const foot = parsed(view.foot);
   const height = Math.round(y + foot.viewBox.baseVal.height);
-  const legends = svgElement("g", { transform: `translate(0 ${y.toFixed(1)})` }, ...foot.querySelectorAll("defs, svg > path, text"));
+  const legends = svgElement("g", { transform: `translate(0 ${y.toFixed(1)})` });
+  legends.append(...foot.querySelectorAll("defs, svg > path, text"));
   drawing.append(...cellPaths(view, modules, tops), legends);
   drawing.querySelector("svg > rect").setAttribute("height", height);
   drawing.setAttribute("height", `${height}pt`);
@@ -146,7 +147,8 @@ function geneList(className, heading, lines) {
 function ofOneGenome(row, module) {
   const state = genes.moduleState(row, module);
   const chances = genes.predictions(row);
-  const chance = state.seen < state.steps && state.chance ? ` The chance that it is whole is ${state.chance}%.` : "";
+  const isOpen = state.seen < state.steps && state.chance > 0;
+  const chance = isOpen ? ` The chance that it is whole is ${state.chance}%.` : "";
   return [
     element("p", {}, `${state.seen} of ${counted(state.steps, "step")} seen.${chance}`),
     geneList("", "Seen", state.present.map(genes.named)),
@@ -163,10 +165,8 @@ function ofSeveralGenomes(members, module) {
   const whole = NUMBERS.count(seen.filter((share) => share === 1).length);
   const most = NUMBERS.count(seen.filter((share) => share >= genes.modulePresent).length);
   const threshold = NUMBERS.share(genes.modulePresent);
-  return [
-    element("p", {}, `Of ${counted(members.length, "genome")}, ${most} with ${threshold} of the steps or more, and ${whole} with all.`),
-    geneList("", "Seen", lines),
-  ];
+  const summary = `Of ${counted(members.length, "genome")}, ${most} with ${threshold} of the steps or more, and ${whole} with all.`;
+  return [element("p", {}, summary), geneList("", "Seen", lines)];
 }
 
 function cellDetails({ index, column }) {
@@ -213,7 +213,7 @@ function downloadCells() {
     { key: "module", label: "Module" },
     { key: "name", label: "Name" },
     { key: "seen", label: `Share of ${what} seen, as drawn` },
-    { key: "predicted", label: `Further share predicted, as drawn` },
+    { key: "predicted", label: "Further share predicted, as drawn" },
   ];
   const lines = Array.from({ length: view.count }, (_, column) => {
     const members = membersOf(column);

@@ -178,7 +178,7 @@ def _for_page(panel: _Panel) -> dict[str, Any]:
 
 def _fitting(panel: _Panel, kinds: list[str]) -> list[int]:
     """The most telling rows that fit the page, in the order in which they are drawn."""
-    chosen = []
+    chosen: list[int] = []
     headed = set()
     for row in panel.ranked.tolist():
         headed.add(kinds[row])

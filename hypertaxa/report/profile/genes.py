@@ -14,8 +14,8 @@ from hypertaxa.report.profile.columns import ward_rows
 from hypertaxa.report.profile.shares import module_shares, positions_in
 from hypertaxa.study.study import Study
 
-# Past either, the page holds only some of the organisms. 8,467 simulated genomes take 2.9 MB, compressed.
-MOST_BYTES = 3_300_000
+# Past either, the page holds only some of the organisms. 8,467 simulated genomes take 2.6 MB, compressed.
+MOST_BYTES = 2_900_000
 MOST_CELLS = 120_000_000
 _SHRINKING = 0.9
 _KO_IN_DEFINITION = re.compile(r"[^(),+]+")
@@ -35,8 +35,10 @@ def packed_genes(study: Study) -> dict[str, Any]:
     count = min(len(study.cohort), MOST_CELLS // len(ids))
     while True:
         held = _held_rows(study, count)
-        arrays = {"present": _bits(*features.present[held].nonzero(), len(held), len(ids))}
-        arrays |= _predictions(study, held, ids)
+        places, columns = features.present[held].nonzero()
+        arrays = _predictions(study, held, ids)
+        # Without their gaps, relatives are more alike, and compress better.
+        arrays["seenOrPredicted"] = _bits(places, columns, len(held), len(ids)) | arrays.get("predicted", np.uint8(0))
         size = sum(len(zlib.compress(array.tobytes(), 1)) for array in arrays.values())
         if size <= MOST_BYTES or count <= 2:
             break
@@ -94,7 +96,7 @@ def _predictions(study: Study, held: NDArray[np.intp], ids: list[str]) -> dict[s
     kos = positions_in(ids, missing["ko"])
     kept = np.flatnonzero((places >= 0) & (kos >= 0))
     kept = kept[np.argsort(places[kept] * len(ids) + kos[kept])]
-    arrays = {
+    arrays: dict[str, NDArray] = {
         "predicted": _bits(places[kept], kos[kept], len(held), len(ids)),
         "chances": _percent(missing["probability"].to_numpy()[kept]),
         "chanceStarts": np.searchsorted(places[kept], np.arange(len(held))),

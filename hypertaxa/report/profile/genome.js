@@ -21,7 +21,11 @@ defineChoice("genome", { initial: () => opening, allows: (organism) => positions
 
 function moduleRows(row) {
   const listed = (kos) => kos.map((ko) => genes.ids[ko]).join(" ") || null;
-  const states = genes.modules.id.map((id, module) => ({ module: id, name: genes.modules.name[module], ...genes.moduleState(row, module) }));
+  const states = genes.modules.id.map((id, module) => ({
+    module: id,
+    name: genes.modules.name[module],
+    ...genes.moduleState(row, module),
+  }));
   return states
     .filter(({ present, gained }) => present.length || gained)
     .sort((a, b) => b.seen / b.steps - a.seen / a.steps || b.steps - a.steps)
@@ -37,11 +41,17 @@ function moduleRows(row) {
 function showGenome() {
   const row = positions.get(choice.genome);
   byId("genome-tables").hidden = !genes.isHeld(row);
-  if (!genes.isHeld(row)) return byId("genome-facts").replaceChildren(`${genes.whyNotHeld(row)} modules.tsv and missing.tsv have it.`);
+  if (!genes.isHeld(row)) {
+    return byId("genome-facts").replaceChildren(`${genes.whyNotHeld(row)} modules.tsv and missing.tsv have it.`);
+  }
   const context = { Genome: choice.genome };
   const more = data.names[row] ? { "Genome name": data.names[row] } : {};
   const modules = moduleRows(row);
-  const predictions = Array.from(genes.predictions(row), ([ko, chance]) => ({ ko: genes.ids[ko], name: genes.names[ko] || null, chance: chance / 100 }));
+  const predictions = Array.from(genes.predictions(row), ([ko, chance]) => ({
+    ko: genes.ids[ko],
+    name: genes.names[ko] || null,
+    chance: chance / 100,
+  }));
   const facts = [
     lineage(row).at(-1),
     `${NUMBERS.count(completeness[row])}% complete${isEstimated[row] ? " (estimated)" : ""}`,
@@ -49,12 +59,14 @@ function showGenome() {
     counted(predictions.length, "predicted KO"),
   ];
   byId("genome-facts").replaceChildren(element("b", {}, label(row)), ` · ${facts.filter(Boolean).join(" · ")}`);
+  const listing = { page_size: 8, context, more };
   if (byId("genome-modules")) {
-    const listing = { name: "modules", columns: MODULE_COLUMNS, page_size: 8, empty: "It has no KO of any module.", context, more };
-    drawTable(byId("genome-modules"), listing, modules);
+    const empty = "It has no KO of any module.";
+    drawTable(byId("genome-modules"), { ...listing, name: "modules", columns: MODULE_COLUMNS, empty }, modules);
   }
-  const listing = { name: "predicted", columns: PREDICTION_COLUMNS, page_size: 8, empty: "No KO is predicted.", context, more };
-  drawTable(byId("genome-predicted"), listing, predictions.sort((a, b) => b.chance - a.chance));
+  predictions.sort((a, b) => b.chance - a.chance);
+  const empty = "No KO is predicted.";
+  drawTable(byId("genome-predicted"), { ...listing, name: "predicted", columns: PREDICTION_COLUMNS, empty }, predictions);
 }
 
 follow(["genome"], showGenome);

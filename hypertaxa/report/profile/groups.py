@@ -17,7 +17,7 @@ from hypertaxa.report.section import Content, Finding, Section
 from hypertaxa.report.wording import capitalised, counted, joined
 from hypertaxa.study.study import Study
 
-_DESCRIBED_GROUPS = 3
+_DESCRIBED_GROUPS = 2
 _NAMED_MARKERS = 2
 _FEW_STEPS = 2
 _MAIN = 0.5  # The share of a group from which it is called after a taxon.

@@ -95,8 +95,8 @@ def _processes(shares: Shares) -> str:
     if not found:
         return ""
     (first, count), *rest = sorted(found, key=lambda process: -process[1])
-    listed = [f"{first} in {counted(count, 'genome')}", *(f"{name} in {count:,}" for name, count in rest)]
-    return f"Every step was seen of {joined(listed)}."
+    listed = [f"{first} is whole in {counted(count, 'genome')}", *(f"{name} in {count:,}" for name, count in rest)]
+    return f"Of the well-known processes, {joined(listed)}."
 
 
 def _thin_annotation(study: Study) -> list[Finding]:

@@ -73,14 +73,14 @@ def _finding(study: Study, odd: list[dict[str, Any]], summary: dict[str, Any]) -
     row = unexplained[0]
     name = study.display_name(row["organism"])
     lead = "It is" if count == 1 else "Of the rest, the oddest is" if summary["incomplete"] else "The oddest is"
-    extra = f"{row['extra']:,}" if row["extra"] else "none"
+    extra = f", and has {row['extra']:,} that hardly any has" if row["extra"] else ""
     expected = ""
     if not np.isnan(row["expected_lacks"]):
         expected = f" (its completeness accounts for about {row['expected_lacks']:,.0f})"
     return (
         f"{sentence}. {lead} {name}. Beside the {_relatives(row)}, it lacks "
-        f"{counted(row['lacks'], feature_noun(study.cohort))} that most of them have{expected}, and has "
-        f"{extra} that hardly any has. {_explanation(row)}."
+        f"{counted(row['lacks'], feature_noun(study.cohort))} that most of them have{expected}{extra}. "
+        f"{_explanation(row)}."
     )
 
 

@@ -8,7 +8,8 @@ const genes = (() => {
   const numbers = new Map(ids.map((id, gene) => [id, gene]));
   const lineLength = Math.ceil(held.length / 8);
   const isSet = (bits, place, gene) => ((bits[gene * lineLength + (place >> 3)] >> (place & 7)) & 1) === 1;
-  const has = (row, gene) => isSet(packed.present, places.get(row), gene);
+  const isPredicted = (row, gene) => Boolean(packed.predicted) && isSet(packed.predicted, places.get(row), gene);
+  const has = (row, gene) => isSet(packed.seenOrPredicted, places.get(row), gene) && !isPredicted(row, gene);
 
   // A step is a gene, or `parts` of which `every` one is needed, or any one. A comma binds more loosely than a plus.
   function parseStep(text) {
@@ -47,16 +48,14 @@ const genes = (() => {
 
   // The chance, in percent, of each gene that is predicted for an organism.
   function predictions(row) {
-    if (!packed.predicted) return new Map();
-    const place = places.get(row);
-    const predicted = [...ids.keys()].filter((gene) => isSet(packed.predicted, place, gene));
-    return new Map(predicted.map((gene, index) => [gene, packed.chances[packed.chanceStarts[place] + index]]));
+    const predicted = [...ids.keys()].filter((gene) => isPredicted(row, gene));
+    return new Map(predicted.map((gene, index) => [gene, packed.chances[packed.chanceStarts[places.get(row)] + index]]));
   }
 
   // As a row of modules.tsv, but `lacking` leaves out what is `predicted`.
   function moduleState(row, module) {
     const isSeen = (gene) => has(row, gene);
-    const isLikely = (gene) => Boolean(packed.predicted) && isSet(packed.predicted, places.get(row), gene);
+    const isLikely = (gene) => isPredicted(row, gene);
     const unseen = steps[module].filter((step) => !isMet(step, isSeen));
     const gained = unseen.filter((step) => isMet(step, (gene) => isSeen(gene) || isLikely(gene)));
     const wanted = (some) => [...new Set(some.flatMap((step) => wanting(step, isSeen)))];

@@ -138,7 +138,7 @@ def _explanations(study: Study) -> str:
     if named.empty:
         return ""
     is_after = named["r2_after_adjusted"].notna().all()
-    parts = []
+    parts: list[str] = []
     for row in rows_of(named):
         share = explained(row["r2_after_adjusted" if is_after else "r2_adjusted"])
         remarks = [] if row["p_after" if is_after else "p"] < _SIGNIFICANT else ["not significant"]
