@@ -244,3 +244,10 @@ def test_users_text_stays_text(opened):
             assert SCRIPT in page.locator("#cell-details").inner_text()
         assert page.locator("main img, main script").count() == 0
         assert page.evaluate("window.attacked") is None
+
+
+def test_a_users_column_called_group_is_told_from_the_groups_that_were_found(few):
+    cohort = replace(few.cohort, metadata=few.cohort.metadata.rename(columns={"habitat": "group"}))
+    drawings = figure.build(profiled(cohort, by="group")).drawings
+    assert {"Group", "Your group"} <= set(svg_texts(drawings["modules-by-genome"]))
+    assert "by your group" in svg_texts(drawings["modules-by-your-groups"])[0]

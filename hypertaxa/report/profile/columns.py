@@ -64,7 +64,7 @@ def views(study: Study) -> list[View]:
         of_genomes.insert(0, _along_phylogeny(study, cohort.tree, ward_order))
     if (by := contrasted(study)) is not None:
         order = _sorted_by(by.to_frame(), ward_order)
-        of_genomes.append(_of_genomes(study, "by", f"in the order of {shortened(str(by.name))}", order))
+        of_genomes.append(_of_genomes(study, "by", f"in the order of {name_of(by)}", order))
         pooled.append(_of_classes("values", by, order))
     if rank := telling_rank(study):
         order = _sorted_by(cohort.taxonomy, ward_order)
@@ -109,6 +109,12 @@ def contrasted(study: Study) -> pd.Series | None:
         if by in table and sorted(table[by].replace("", None).value_counts()) == sorted(summary["size"]):
             return group_labels(study.cohort, by)
     return None
+
+
+def name_of(column: pd.Series) -> str:
+    """A column of the user's that is called "group" must not pass for the groups that were found."""
+    name = shortened(str(column.name))
+    return f"your {name}" if name.lower() in ("group", "groups") else name
 
 
 def telling_rank(study: Study) -> str:
@@ -181,7 +187,7 @@ def _of_groups(study: Study, ward: Phylogeny, tree_title: str) -> View:
 
 def _of_classes(key: str, labels: pd.Series, order: NDArray[np.intp]) -> View:
     codes, names = pd.factorize(labels)
-    return _pooled(key, shortened(str(labels.name)), codes, [shortened(name, _LONGEST_LABEL) for name in names], order)
+    return _pooled(key, name_of(labels), codes, [shortened(name, _LONGEST_LABEL) for name in names], order)
 
 
 def _pooled(key: str, what: str, codes: NDArray[np.int64], names: list[str], order: NDArray[np.intp]) -> View:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from hypertaxa.report.colouring import colouring
 from hypertaxa.report.colours import COLOURED_CLASSES, SMALLER_CLASSES, Style, series_style
-from hypertaxa.report.profile.columns import MOST_TAXA, contrasted, telling_rank
+from hypertaxa.report.profile.columns import MOST_TAXA, contrasted, name_of, telling_rank
 from hypertaxa.report.profile.groups import group_numbers
 from hypertaxa.report.wording import capitalised
 from hypertaxa.study.study import Study
@@ -114,5 +114,5 @@ def _largest(title: str, codes: NDArray[np.int64], entries: list[tuple[str, Styl
 
 def _title(column: pd.Series) -> str:
     """A name such as gc_content or pH stays as it was typed."""
-    name = str(column.name)
-    return capitalised(name) if name.isalpha() and name.islower() else name
+    name = name_of(column)
+    return capitalised(name) if name.replace(" ", "").isalpha() and name.islower() else name
