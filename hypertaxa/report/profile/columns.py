@@ -100,15 +100,10 @@ def ward_tree(study: Study) -> Phylogeny:
 
 
 def contrasted(study: Study) -> pd.Series | None:
-    """Each organism's value of `--by`. A study that was given a Series in its place has not kept it."""
+    """Each organism's value of `--by`."""
     if "contrast_summary" not in study.tables:
         return None
-    summary = study.tables["contrast_summary"]
-    by = summary["by"].iloc[0]
-    for table in study.cohort.metadata, study.cohort.taxonomy:
-        if by in table and sorted(table[by].replace("", None).value_counts()) == sorted(summary["size"]):
-            return group_labels(study.cohort, by)
-    return None
+    return group_labels(study.cohort, study.tables["contrast_summary"]["by"].iloc[0])
 
 
 def name_of(column: pd.Series) -> str:
