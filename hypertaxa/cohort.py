@@ -485,6 +485,7 @@ def _checked_matrix(matrix: Any, shape: tuple[int, int], name: str) -> csr_array
 
 def _by_organism(table: pd.DataFrame, organisms: pd.Index, name: str) -> pd.DataFrame:
     """A row for each organism, from a table that is indexed by id or has the column `organism`."""
+    table = pd.DataFrame(table)
     if "organism" in table and not table.index.isin(organisms).any():
         table = table.set_index("organism")
     ids = table.index.astype(str)

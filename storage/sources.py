@@ -216,6 +216,8 @@ def input_hashes(inputs: Sequence[str], options: ReadOptions) -> dict[str, str]:
 
 def _split(inputs: Sources) -> tuple[list[str], list[Source]]:
     """The stored cohorts, and the other inputs. A folder called kegg is given as ./kegg."""
+    if isinstance(inputs, Mapping):
+        raise InputError("A dict cannot be read. `Cohort.from_kos` and `Cohort.from_sets` take one.")
     items = as_list(inputs)
     references = [item for item in items if isinstance(item, str) and catalogue.is_reference(item)]
     return references, as_sources([item for item in items if not (isinstance(item, str) and item in references)])

@@ -70,7 +70,10 @@ def read_kofamscan(table: Table, hints: Hints) -> Reading | None:
             header_line = number - 1
         else:
             continue
-        return _reading(table, hints, "kofamscan", _kofamscan_hits(table, header_line, hints), "KOs from starred hits")
+        hits = _kofamscan_hits(table, header_line, hints)
+        reading = _reading(table, hints, "kofamscan", hits, "KOs from starred hits")
+        reading.notes += table.notes_on_joining(header_line) if len(reading.organisms) == 1 else []
+        return reading
     return None
 
 

@@ -10,7 +10,7 @@ from hypertaxa.errors import InputError, listed
 from hypertaxa.lineages import level_name
 from hypertaxa.readers.files import merged_spellings, tidy
 from hypertaxa.readers.headers import chosen, followed, title_of
-from hypertaxa.readers.metadata import QUALITY, quality_in, typed
+from hypertaxa.readers.metadata import QUALITY, quality_in, stray_text, typed
 from hypertaxa.readers.options import Choice, ReadOptions, as_sources
 from hypertaxa.readers.reading import NAMES_IN_A_NOTE
 from hypertaxa.readers.sheets import Sheet, check_matched, load_sheets, notes_on_matches
@@ -139,7 +139,9 @@ class _Reader:
         ]
         rows = [first_rows.get(organism, -1) for organism in self.organisms]
         for name, cells in facts:
-            if is_strict and (row := next((row for row, first in repeats if cells[row] != cells[first]), None)):
+            if (is_strict or name in QUALITY) and (
+                row := next((row for row, first in repeats if cells[row] != cells[first]), None)
+            ):
                 cause = f"{sheet.organisms[row]} has a row already, with another {name}"
                 raise sheet.table.fault(sheet.lines[row], f"{cause}. Keep one of the two.")
             padded = [*cells, ""]
@@ -175,6 +177,8 @@ class _Reader:
                 merged |= spellings
                 if not any(values):
                     continue
+                if stray := stray_text(values):
+                    details.notes.append(f"{name} is read as categories, since {stray[:40]!r} is no plain number.")
             if name not in details.classes:
                 details.metadata[name] = values
             elif values != list(map(details.classes[name].get, self.organisms)):

@@ -153,8 +153,8 @@ def _first_ko_column(examples: list[Row]) -> int:
 
 
 def _unnamed_kos(table: Table, header: list[str], ko: int) -> InputError:
-    return InputError(
-        f"{table.path}: it is not clear how to read this table. {title_of(header, ko)} holds KOs: if they are those "
+    return table.unclear(
+        f"{title_of(header, ko)} holds KOs: if they are those "
         f"that the genomes have, give {option_for('ko', header, ko)}."
     )
 
@@ -190,8 +190,8 @@ def _without_header(table: Table, examples: list[Row], hints: Hints) -> Layout |
             layout.format = "metabolic"
             layout.count = 1
         elif has_gaps and not hints.format and not hints.choices:
-            raise InputError(
-                f"{table.path}: it is not clear how to read this table. Column 2 has gaps: if the genome lacks the KOs "
+            raise table.unclear(
+                "Column 2 has gaps: if the genome lacks the KOs "
                 "beside them give --format metabolic, and if not --format ko-list."
             )
     elif numbers[:1] == [3] and all(map(is_ko, filled.get(4, ()))):
@@ -206,8 +206,8 @@ def _without_header(table: Table, examples: list[Row], hints: Hints) -> Layout |
 def _refuse_sections(table: Table, first_line: int, format: str) -> None:
     below = table.data.split(b"\n", first_line - 1)[-1]
     if (b"#" in below or b"==>" in below) and (section := _SECTION.search(below)):
-        raise InputError(
-            f"{table.path}: it is not clear how to read this table. Lines such as "
+        raise table.unclear(
+            f"Lines such as "
             f"{section[1].decode(errors='replace')[:40]!r} divide it: if they name genomes give a file for each, and "
             f"if not --format {format}."
         )

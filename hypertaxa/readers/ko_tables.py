@@ -46,6 +46,8 @@ def _read(table: Table, layout: Layout, hints: Hints) -> Reading:
         raise InputError(f"{table.path}: --column leaves it no column of KOs. Name one with --column ko=NAME.")
     reading = _read_plain_eggnog(table, layout, hints) or _read_columns(table, layout, hints)
     reading.roles = layout.roles
+    if len(reading.organisms) == 1 and not layout.genome and any(layout.header):
+        reading.notes += table.notes_on_joining(layout.line)
     reading.followed = headers.followed(hints.choices, layout.header)
     return reading
 
@@ -90,8 +92,8 @@ def _read_columns(table: Table, layout: Layout, hints: Hints) -> Reading:
     reading = Reading(table.path, layout.format, names, np.concatenate(rows), np.concatenate(numbers), notes=notes)
     has_labels = not layout.genome and layout.gene is None and 0 in layout.unaccounted
     if has_labels and is_present.sum() > 1 and len(reading.rows) > _MOST_KOS_OF_A_GENE * is_present.sum():
-        raise InputError(
-            f"{table.path}: it is not clear how to read this table. Its rows have too many KOs for genes: if they are "
+        raise table.unclear(
+            f"Its rows have too many KOs for genes: if they are "
             f"genomes give {option_for('genome', layout.header, 0)}, and if not {option_for('gene', layout.header, 0)}."
         )
     if layout.format != "bakta":  # Each of Bakta's rows lists several databases.

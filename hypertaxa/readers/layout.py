@@ -8,14 +8,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hypertaxa.errors import InputError, listed
+from hypertaxa.errors import listed
 from hypertaxa.readers import headers
 from hypertaxa.readers.columns import Body, Column
 from hypertaxa.readers.headers import chosen, option_for, title_of
 from hypertaxa.readers.options import Choice
 from hypertaxa.readers.reading import UNNAMED
 from hypertaxa.readers.table import Table, find_column
-from hypertaxa.readers.values import ABSENT, is_blank, is_ko, is_number, named_kos, presence, starts_with_ko
+from hypertaxa.readers.values import ABSENT, is_blank, is_ko, is_number, kos_in, named_kos, presence, starts_with_ko
 from hypertaxa.spreadsheet import column_key
 
 # A column repeats when it has at most this many distinct cells per row. A gene with several KOs repeats a little.
@@ -178,7 +178,7 @@ def check_accounted(
             continue
         doubts.append(_question(layout, position, role, column))
     if doubts:
-        raise InputError(f"{table.path}: it is not clear how to read this table. {' '.join(doubts[:5])}")
+        raise table.unclear(" ".join(doubts[:5]))
     return notes
 
 
@@ -204,8 +204,9 @@ def _question(layout: Layout, position: int, role: str, column: Column) -> str:
 
 def _could_add_kos(column: Column, features: list[tuple[int, ...]]) -> bool:
     """False of definitions that start with the KO that they define."""
-    if not (cells := list(filter(starts_with_ko, map(str.strip, column.cells)))):
+    if not kos_in("\n".join(column.cells)):
         return False
+    cells = list(filter(starts_with_ko, map(str.strip, column.cells)))
     return any(map(is_ko, cells)) or not set().union(*features).issuperset(named_kos(cell)[0] for cell in cells)
 
 

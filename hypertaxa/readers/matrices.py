@@ -175,8 +175,8 @@ def _genome_columns(table: Table, hints: Hints, header: list[str], ko: int, body
         return []
     if doubtful:
         role = "genome" if doubtful[0] in could_be_names else "count"
-        raise InputError(
-            f"{table.path}: it is not clear how to read this table. If {listed(header[at] for at in numbers)} are all "
+        raise table.unclear(
+            f"If {listed(header[at] for at in numbers)} are all "
             f"genomes, give --format {FORMAT}. If {header[doubtful[0]]} is none, give "
             f"{option_for('ignore', header, doubtful[0])}, or if it holds the {role}s of a table with a row for each "
             f"KO, {option_for(role, header, doubtful[0])}."

@@ -22,7 +22,7 @@ QUALITY = {
 }
 _UNKNOWN = MISSING | {"unknown", "not collected", "not applicable", "missing", "#value!", "#div/0!", "#ref!"}
 _NO_NUMBER = _UNKNOWN | {"none", "nd", "n.d."}
-_ID_WORDS = frozenset({"id", "taxid", "sample", "cluster", "group", "batch", "site", "station", "plot", "replicate"})
+ID_WORDS = frozenset({"id", "taxid", "sample", "cluster", "group", "batch", "site", "station", "plot", "replicate"})
 
 
 def _each_line(pattern: str) -> re.Pattern[str]:
@@ -43,7 +43,7 @@ def as_numbers(cells: Sequence[str], *, comma_is_decimal: bool = False) -> list[
     text = "\n".join(cells) + "\n"
     if not _PLAIN_NUMBERS.fullmatch(text):
         text = "".join("\n" if cell.lower() in _NO_NUMBER else cell.removesuffix("%").rstrip() + "\n" for cell in cells)
-        text = _SPACE_IN_THOUSANDS.sub("", text)
+        text = _SPACE_IN_THOUSANDS.sub("", text).replace("−", "-")
         if re.search(r"\.\d{3},", text):
             text = text.replace(".", "").replace(",", ".")
         elif comma_is_decimal or not _GROUPED_NUMBERS.fullmatch(text):
@@ -59,11 +59,18 @@ def as_numbers(cells: Sequence[str], *, comma_is_decimal: bool = False) -> list[
 def typed(name: str, cells: Sequence[str]) -> list[Any]:
     """A column as floats, or else as text with None for a gap. Whole numbers under a name such as `sample` are text."""
     numbers = as_numbers(cells)
-    is_id = _ID_WORDS.intersection(words_of(name)[-1:]) and not any("." in cell for cell in cells)
+    is_id = ID_WORDS.intersection(words_of(name)[-1:]) and not any("." in cell for cell in cells)
     if numbers and not is_id:
         return numbers
     texts = {cell: None if cell.lower() in _UNKNOWN else tidy(cell) for cell in set(cells)}
     return list(map(texts.__getitem__, cells))
+
+
+def stray_text(values: Sequence[str | None]) -> str | None:
+    """In a column that is mostly numbers, a cell that keeps it from being read as numbers."""
+    filled = list(filter(None, values))
+    texts = [value for value in filled if not _PLAIN_NUMBERS.fullmatch(f"{value}\n")]
+    return texts[0] if 0 < 2 * len(texts) < len(filled) else None
 
 
 def quality_in(sheet: Sheet, choices: Sequence[Choice]) -> tuple[dict[int, tuple[str, list[str]]], list[str]]:

@@ -153,7 +153,8 @@ def _id_column(
         if len(matches) > len(most):
             best = position
             most = matches
-        if 2 * len(most) > min(len(organisms), len(columns[position])):
+        # GTDB-Tk's other columns of ids name the reference genomes that lie closest.
+        if 2 * len(most) > min(len(organisms), len(columns[position])) or column_key(header[position]) == "usergenome":
             break
     return best, most
 
@@ -163,7 +164,7 @@ def match_names(ids: Iterable[str], organisms: Iterable[str]) -> dict[str, str]:
     free_ids = set(ids)
     free_organisms = set(organisms)
     matches = {id: id for id in free_ids & free_organisms}
-    keys: tuple[Callable[[str], str], ...] = (genome_name, _loose_name, _accession)
+    keys: tuple[Callable[[str], str], ...] = (genome_name, _loose_name, _accession, _assembly)
     for key in keys:
         free_ids -= matches.keys()
         free_organisms -= set(matches.values())
@@ -189,9 +190,14 @@ def _loose_name(name: str) -> str:
 
 
 def _accession(name: str) -> str:
-    """GTDB's `RS_GCF_000005845.2` is NCBI's `GCA_000005845.2_ASM584v2_genomic`: GenBank's and RefSeq's are one."""
-    found = re.match(r"(?:RS_|GB_)?GC[AF]_(\d{9}\.\d+)", name)
-    return f"GC_{found[1]}" if found else name
+    """GTDB's `RS_GCF_000005845.2` is NCBI's `GCF_000005845.2_ASM584v2_genomic`."""
+    found = re.match(r"(?:RS_|GB_)?(GC[AF]_\d{9}\.\d+)", name)
+    return found[1] if found else name
+
+
+def _assembly(name: str) -> str:
+    """GenBank's GCA and RefSeq's GCF are one assembly."""
+    return _accession(name).replace("GCF_", "GCA_", 1)
 
 
 def check_matched(sheets: Sequence[Sheet], organisms: Sequence[str]) -> None:

@@ -59,6 +59,19 @@ class Table:
         place = f"sheet {self.sheet}, row" if self.sheet else "line"
         return InputError(f"{self.path}, {place} {line}: {message}")
 
+    def unclear(self, question: str) -> InputError:
+        return InputError(f"{self.path}: it is not clear how to read this table. {question}")
+
+    def notes_on_joining(self, header_line: int) -> list[str]:
+        """For a table that is read as one genome. Its parts may be that genome's, or each another's."""
+        header = dict(self.head_lines).get(header_line, "").strip().encode()
+        if not header or (count := self.data.count(b"\n" + header) + self.data.startswith(header)) < 2:
+            return []
+        return [
+            f"its header stands {count} times, and all parts were read as one genome. If they are several, give a "
+            "file for each, or --gene-separator."
+        ]
+
     def lines(self) -> Iterator[Line]:
         try:
             yield from enumerate(TextIOWrapper(BytesIO(self.data), "utf-8-sig"), 1)

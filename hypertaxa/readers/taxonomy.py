@@ -9,7 +9,7 @@ from hypertaxa.errors import InputError, listed
 from hypertaxa.lineages import RANKS, class_of, in_order, is_lineage, is_rank, level_name, parse_lineage
 from hypertaxa.readers.files import tidy
 from hypertaxa.readers.headers import LINEAGE_COLUMNS, chosen, option_for, title_of, words_of
-from hypertaxa.readers.metadata import as_numbers
+from hypertaxa.readers.metadata import ID_WORDS, as_numbers
 from hypertaxa.readers.options import Choice
 from hypertaxa.readers.sheets import Sheet
 from hypertaxa.spreadsheet import column_key
@@ -18,13 +18,13 @@ Classes = dict[str, dict[str, str]]  # By level, and then by organism.
 
 _CELLS_LOOKED_AT = 1000
 _FEW_ROWS = 20  # Up to so many, a column may have another class in each row.
-_DATE = re.compile(r"\d{1,4}([-/.])\w{1,3}\1\d{2,4}([ T].*)?|\d{4}-\d\d|\d{1,2} [A-Za-z]{3,9}\.? \d{4}")
+_MONTH = r"(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.?"
+_DATE = re.compile(rf"\d{{1,4}}([-/.])\w{{1,3}}\1\d{{2,4}}([ T].*)?|\d{{4}}-\d\d|(\d\d?[- ])?{_MONTH}[- ][\d, ]+")
+_MEASUREMENT = re.compile(r"[<>~≤≥]? ?[-−]?\d[\d.,]*( [^\d\s]{1,5})?")  # Such as `<0.1` and `5 m`.
 _REMARK_WORDS = frozenset(
     {"note", "notes", "comment", "comments", "remark", "remarks", "description", "date", "marker", "used"}
 )
-_MEASURE_WORDS = frozenset(
-    {"size", "length", "count", "total", "number", "n", "depth", "temperature", "ph", "contigs", "year"}
-)
+_LABEL_WORDS = ID_WORDS | {"clade", "type", "label", "level", "lineage", "phylogroup", "st", "serotype", "treatment"}
 
 
 class Ranks(NamedTuple):
@@ -82,9 +82,10 @@ def holds_classes(name: str, cells: Sequence[str]) -> bool:
     words = {column_key(name), *words_of(name)}
     if words & _REMARK_WORDS or all(map(_DATE.fullmatch, distinct)):
         return False
-    if as_numbers(filled):  # Whole numbers that repeat are taken for labels, as of clusters.
+    if as_numbers(filled) or all(map(_MEASUREMENT.fullmatch, distinct)):
+        # Whole numbers that repeat are labels, but only under a name such as `cluster`.
         most_classes = len(filled) - 1 if len(filled) <= _FEW_ROWS else len(filled) // 2
-        return all(map(str.isdecimal, distinct)) and 1 < len(distinct) <= most_classes and not words & _MEASURE_WORDS
+        return all(map(str.isdecimal, distinct)) and 1 < len(distinct) <= most_classes and bool(words & _LABEL_WORDS)
     return len(filled) <= _FEW_ROWS or len(distinct) < len(filled)
 
 

@@ -8,7 +8,7 @@ from hypertaxa.readers.table import Row, Table
 from hypertaxa.spreadsheet import MISSING
 
 _KO = r"(?:ko[:._])?k\d{5}"  # R writes `ko:K00001` as `ko.K00001`.
-_NUMBERS = re.compile(r"(?<![a-z0-9])k(\d{5})(?!\d)", re.IGNORECASE)
+_NUMBERS = re.compile(r"[Kk](?<![A-Za-z0-9].)(\d{5})(?!\d)")  # With the letter first, the search is quick.
 _ONLY_KOS = re.compile(rf"\s*{_KO}(?:[\s,;/|!+]+{_KO})*[\s,;.]*(?:\(\d+\))?\s*", re.IGNORECASE)
 _LEADING_KO = re.compile(rf"{_KO}(?![\w.-]*\w)", re.IGNORECASE)
 _NUMBER = re.compile(r"\s*\+?(\d++(?:[.,'\s]\d{3}(?!\d))*(?:[.,]\d*+)?|[.,]\d++)(?:e[-+]?\d+)?\s*", re.IGNORECASE)

@@ -118,6 +118,15 @@ def test_what_starts_far_down_is_accounted_for_too(table):
         read(table(absent + "K00999|1"))
 
 
+@pytest.mark.parametrize(
+    "part",
+    ["#query|seed_ortholog|KEGG_ko / g1|s|ko:K00001", "#|gene name|KO|thrshld|score|E-value / *|g1|K00001|9|50|1e-9"],
+)
+def test_files_that_were_joined_into_one_genome_get_a_note(table, part):
+    assert not read(table(part)).origin.notes
+    assert "header stands 2 times" in read(table(f"{part} / {part}")).origin.notes[0]
+
+
 def test_batches_of_rows_are_joined(table, monkeypatch):
     monkeypatch.setattr(columns, "_ROWS_AT_ONCE", 2)
     assert kos_by_genome(read(table("genome|KO / a|K00002 / b|K00001 / b|K00001 / a|K00001 / a|K00002"))) == AB

@@ -84,6 +84,7 @@ def test_bad_metadata_get_one_message(table, text, options, message):
     ("cells", "numbers"),
     [
         ("1|-2.5|1e3||NA", [1, -2.5, 1000, math.nan, math.nan]),
+        ("−1.5|2", [-1.5, 2]),
         ("1,5|2,250", [1.5, 2.25]),
         ("1,234,567|2,250", [1_234_567, 2250]),
         ("1.200,5|3,25", [1200.5, 3.25]),
@@ -130,6 +131,32 @@ def test_without_ranks_measurements_and_dates_are_no_levels(table):
     )
     cohort = read(GENOMES, taxonomy=path)
     assert (list(cohort.taxonomy), list(cohort.metadata)) == (["water", "cluster"], ["taken", "N50", "pH"])
+
+
+def test_counts_and_measurements_with_units_are_no_levels(table):
+    path = table(
+        "Bin Id|# markers|0|depth|salt|when|Completeness / bin.1|104|1|5 m|<0.1|Apr-2015|9 / "
+        "bin.2|104|1|5 m|3.5|Apr-2015|9 / bin.3|58|2|20 m|3.5|May-2015|9"
+    )
+    cohort = read(GENOMES, taxonomy=path)
+    assert cohort.taxonomy.columns.empty
+    assert cohort.origin.notes == ("salt is read as categories, since '<0.1' is no plain number.",)
+
+
+def test_a_taxonomy_may_not_give_a_genome_two_completenesses(table):
+    with pytest.raises(InputError, match="has a row already, with another completeness"):
+        read(GENOMES, taxonomy=table("bin|phylum|completeness / bin.1|A|90 / bin.1|A|20"))
+
+
+def test_gtdbtks_closest_reference_is_not_taken_for_the_genome(table):
+    with pytest.raises(InputError, match="no row names any"):
+        read(GENOMES, taxonomy=table("user_genome|classification|closest / x|d__Bacteria;p__A|bin.1"))
+
+
+def test_an_accession_matches_its_own_kind_first(table):
+    genomes = pd.DataFrame({"genome": ["GCF_000000001.1_ASM1v1"], "ko": "K00001"})
+    path = table("accession|source / GB_GCA_000000001.1|GenBank / RS_GCF_000000001.1|RefSeq")
+    assert read(genomes, metadata=path).metadata.source.tolist() == ["RefSeq"]
 
 
 def test_a_workbooks_sheets_that_name_genomes_are_read(write):
