@@ -1,7 +1,7 @@
 """Every analysis, and how each is given what it needs."""
 
 import pkgutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from graphlib import TopologicalSorter
 from importlib import import_module
@@ -16,6 +16,13 @@ LEFT_OUT = "left_out"  # The only table of an analysis that did not apply: the r
 
 _SETTINGS = ("seed", "by", "group_count")
 _OF_A_METHOD = ("matrix", "evaluation")
+# An analysis can need another only if that one is made for every matrix that it is made for itself.
+_SCOPES_AT_HAND = {
+    "cohort": {"cohort"},
+    "method": {"cohort", "method"},
+    "featured": {"cohort", "method", "featured"},
+    "lead": {"cohort", "method", "featured", "lead"},
+}
 
 
 class Supply(Protocol):
@@ -38,8 +45,22 @@ class Supply(Protocol):
 def analyses() -> Mapping[str, Analysis]:
     """The `ANALYSIS` of each module of this package, by name. Each comes after those that it needs."""
     modules = [import_module(f"{package.__name__}.{module.name}") for module in pkgutil.iter_modules(package.__path__)]
-    found = {module.ANALYSIS.name: module.ANALYSIS for module in modules if hasattr(module, "ANALYSIS")}
+    return in_order(module.ANALYSIS for module in modules if hasattr(module, "ANALYSIS"))
+
+
+def in_order(declared: Iterable[Analysis]) -> dict[str, Analysis]:
+    """Raises ValueError for declarations that no study could carry out."""
+    found: dict[str, Analysis] = {}
+    for analysis in declared:
+        if found.setdefault(analysis.name, analysis) is not analysis:
+            raise ValueError(f"Two analyses are called {analysis.name}.")
     needs = {name: [need for need in analysis.needs if need in found] for name, analysis in found.items()}
+    for name, analysis in found.items():
+        for need in needs[name]:
+            if found[need].scope not in _SCOPES_AT_HAND[analysis.scope]:
+                raise ValueError(
+                    f"{name}, of scope {analysis.scope}, cannot need {need}, of scope {found[need].scope}."
+                )
     return {name: found[name] for name in TopologicalSorter(needs).static_order()}
 
 

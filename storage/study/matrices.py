@@ -109,9 +109,9 @@ class StoredMatrix:
         return self.is_labelled() and all(self.holds(rows, slice(None)) for rows in spans)
 
     def is_labelled(self) -> bool:
-        """Whether it is complete, and the labels of both axes can be read."""
+        """Whether it is complete, and its attributes and the labels of both axes can be read."""
         try:
-            return self.is_complete and all(self.organisms(axis) for axis in _AXES)
+            return self.is_complete and bool(self.attributes) and all(self.organisms(axis) for axis in _AXES)
         except DamagedChunkError:
             return False
 

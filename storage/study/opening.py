@@ -16,7 +16,8 @@ from hypertaxa.study.tables import LazyTables
 from storage.store import Store
 from storage.study import cohort_file, database, delivery, first_release, matrices
 from storage.study.manifest import NAME as MANIFEST
-from storage.study.manifest import Manifest, read_manifest
+from storage.study.manifest import Entry, Manifest, read_manifest
+from storage.study.method_files import matrix_entry
 
 _PROVENANCE = (
     "command",
@@ -38,7 +39,7 @@ class SavedStudy(Study):
     """Its tables are in memory, and its matrices are read from the folder when they are asked for."""
 
     url: str
-    matrix_keys: Mapping[str, str]
+    matrix_entries: Mapping[str, Entry]  # How each matrix had been made when the study was opened.
 
     @cached_property
     def tables(self) -> Mapping[str, pd.DataFrame]:
@@ -50,9 +51,12 @@ class SavedStudy(Study):
         return super().stacked(name, baseline=baseline)
 
     def distances(self, method: str) -> pd.DataFrame:
-        now = matrices.StoredMatrix(Store(self.url), method).attributes.get("key")
-        if method in self.matrix_keys and now != self.matrix_keys[method]:
-            raise InputError(f"The distances of {method} in {self.url} have been replaced. Open the study again.")
+        if method in self.matrix_entries:
+            where = f"The distances of {method} in {self.url}"
+            if matrix_entry(matrices.StoredMatrix(Store(self.url), method)) != self.matrix_entries[method]:
+                raise InputError(f"{where} have been replaced. Open the study again.")
+            if method not in self.matrices:
+                raise InputError(f"{where} were deleted, or are damaged. Run the study again to make them anew.")
         return super().distances(method)
 
 
@@ -100,7 +104,7 @@ def open_study(folder: str | Path) -> Study:
         provenance={name: manifest[name] for name in _PROVENANCE if name in manifest},
         matrices=stored,
         url=store.url,
-        matrix_keys={name: matrix.attributes["key"] for name, matrix in stored.items()},
+        matrix_entries={name: matrix_entry(matrices.StoredMatrix(store, name)) for name in {*names, *stored}},
     )
 
 

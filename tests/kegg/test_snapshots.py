@@ -51,7 +51,7 @@ def test_a_cohort_comes_back_as_it_went_in():
     loaded = archive.load_cohort(f"kegg@{snapshot}")
     assert (loaded.digest, loaded.names) == (cohort.digest, cohort.names)
     assert loaded.taxonomy.equals(cohort.taxonomy)
-    assert loaded.annotations.equals(annotations)
+    assert loaded.annotations.to_dict() == annotations.to_dict()
     assert loaded.origin == replace(origin, source=f"kegg@{snapshot}", snapshot=snapshot)
     assert load_map(snapshot) is None
 

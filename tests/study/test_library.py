@@ -20,6 +20,7 @@ from hypertaxa.simulate import simulate
 from hypertaxa.study import design
 from storage.store import Store
 from storage.study import delivery
+from storage.study.matrices import StoredMatrix
 from tests.study.harness import contents
 
 
@@ -100,7 +101,7 @@ def test_a_saved_study_opens_as_it_was(study, saved):
     assert (opened.lead, opened.featured, opened.families) == (study.lead, study.featured, study.families)
     assert list(opened.tables) == list(study.tables)
     for name in "scores", "clusters":
-        pd.testing.assert_frame_equal(getattr(opened, name), getattr(study, name), check_dtype=False)
+        assert getattr(opened, name).to_csv() == getattr(study, name).to_csv()
     for name in study.results:
         pd.testing.assert_frame_equal(opened.distances(name), study.distances(name))
 
@@ -267,6 +268,15 @@ def test_opening_a_damaged_study_names_the_file(finished, name):
     (finished / name).write_bytes((finished / name).read_bytes()[:500])
     with pytest.raises(InputError, match=name):
         open_study(finished)
+
+
+def test_a_matrix_that_has_lost_its_description_is_not_whole_and_is_made_again(study, finished):
+    (finished / "distances/hypertaxa.zarr/distance/zarr.json").write_text("{")
+    assert not StoredMatrix(Store(finished), "hypertaxa").is_labelled()
+    with pytest.raises(InputError, match="were deleted, or are damaged"):
+        open_study(finished).distances("hypertaxa")
+    study.save(finished)
+    pd.testing.assert_frame_equal(open_study(finished).distances("hypertaxa"), study.distances("hypertaxa"))
 
 
 def test_tab_completion_shows_the_public_names_alone():
