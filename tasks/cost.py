@@ -22,7 +22,8 @@ def measured(*, memory: bool = True) -> Iterator[Cost]:
     Watching memory slows a short job, so of many like jobs, one is watched.
     """
     cost: Cost = {}
-    process, done = psutil.Process(), threading.Event()
+    process = psutil.Process()
+    done = threading.Event()
     if memory:
         _return_freed_memory(0)
     samples = [process.memory_info().rss]

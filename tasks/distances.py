@@ -145,7 +145,7 @@ def distances(run: Run, progress: Progress, name: str, earlier: Mapping[str, Ent
         with progress.stage("Tiles") as advance:
             costs = run.cluster.run(jobs.compute_tile, tiles, priority=priorities.TILES, on_done=advance)
     run.lease.confirm()
-    arrivals = {}
+    arrivals: dict[str, Arrival] = {}
     for matrix in matrices:
         matrix.finish(run.cohort.organisms, run.snapshot)
         arrivals |= method_files.matrix_arrival(matrix, earlier)

@@ -25,7 +25,7 @@ def step(name: str) -> Callable[[Callable[P, R]], Task[P, R]]:
             except CancelledError:  # The run is ending, through no fault of this task.
                 return Cancelled(message="The study was stopped.")
 
-        return task(unless_stopped, name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)
+        return task(name=name, task_run_name=name, cache_policy=NO_CACHE, persist_result=False)(unless_stopped)
 
     return as_task
 

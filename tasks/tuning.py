@@ -48,7 +48,8 @@ def tune(
     sampler = optuna.samplers.TPESampler(multivariate=True, constant_liar=True, seed=seed % 2**32)
     study = optuna.create_study(direction="maximize", sampler=sampler)
     running: deque[Future[float]] = deque()
-    threads, best = ThreadPoolExecutor(TRIALS_AT_ONCE), 0.0
+    threads = ThreadPoolExecutor(TRIALS_AT_ONCE)
+    best = 0.0
     try:
         for number in range(trials):
             while len(running) < min(TRIALS_AT_ONCE, trials - number):

@@ -21,6 +21,11 @@ MIN_DIST = 0.2
 # Similarity in the plane is 1 / (1 + a·d²ᵇ). This MIN_DIST gives b = 1.00, which spares a power in every step.
 _A = 1.262
 _NEGATIVE_SAMPLES = 5
+_LARGEST_PUSH = 4.0
+_BISECTIONS = 32
+# Of the linear congruential generator that draws the random points.
+_MULTIPLIER = np.uint64(6364136223846793005)
+_INCREMENT = np.uint64(1442695040888963407)
 _PIVOTS = 64  # The layout starts from the distances to this many organisms.
 
 
@@ -40,7 +45,8 @@ def umap(matrix: Matrix, cohort: Cohort, seed: int) -> Tables:
 def fuzzy_graph(neighbours: NDArray[np.int32], distances: NDArray[np.float32]) -> csr_array:
     """The symmetric edge weights. Both arguments are organisms × others, nearest first."""
     n, k = neighbours.shape
-    weights = _memberships(distances.astype(np.float64))
+    weights = np.ones((n, k))
+    _fill_memberships(distances.astype(np.float64), weights)
     directed = csr_array((weights.ravel(), neighbours.ravel(), np.arange(n + 1) * k), shape=(n, n))
     return csr_array(directed + directed.T - directed * directed.T)
 
@@ -55,7 +61,7 @@ def layout(graph: csr_array, start: NDArray[np.float64], seed: int) -> NDArray[n
     edges = graph.tocoo()
     heads, tails = (ends.astype(np.int64) for ends in edges.coords)
     state = generator.integers(1, 2**63, dtype=np.uint64)
-    _descend(positions, heads, tails, edges.data / edges.data.max(), epochs, state)
+    _descend(positions, heads, tails, edges.data / edges.data.max(), np.zeros(edges.nnz), epochs, state)
     return positions.astype(np.float32)
 
 
@@ -72,33 +78,37 @@ def principal_coordinates(to_pivots: NDArray[np.float32]) -> NDArray[np.float64]
 
 
 @compiled
-def _memberships(distances: NDArray[np.float64]) -> NDArray[np.float64]:
+def _fill_memberships(distances: NDArray[np.float64], weights: NDArray[np.float64]) -> None:
     """exp(−(d − nearest) / σ), with each row's σ found by bisection so that it sums to log₂ of the neighbours."""
     n, k = distances.shape
-    weights, target = np.ones((n, k)), math.log2(k + 1)
+    target = math.log2(k + 1)
     for row in range(n):
-        nearest, total = 0.0, 0.0
+        nearest = total = 0.0
         for distance in distances[row]:
             nearest = nearest if nearest > 0 else distance
             total += distance
         if nearest == 0:
             continue
-        low, high = 1e-3 * total / (k + 1), 1e3 * total
-        for _ in range(32):
-            width, mass = math.sqrt(low * high), 0.0
+        low = 1e-3 * total / (k + 1)
+        high = 1e3 * total
+        for _ in range(_BISECTIONS):
+            width = math.sqrt(low * high)
+            mass = 0.0
             for column in range(k):
                 weights[row, column] = math.exp(-max(distances[row, column] - nearest, 0.0) / width)
                 mass += weights[row, column]
-            low, high = (low, width) if mass > target else (width, high)
-    return weights
+            if mass > target:
+                high = width
+            else:
+                low = width
 
 
 @compiled(error_model="numpy")
 def _descend(
-    positions: NDArray[np.float64], heads: NDArray, tails: NDArray, rates: NDArray, epochs: int, state: np.uint64
+    positions: NDArray, heads: NDArray, tails: NDArray, rates: NDArray, credit: NDArray, epochs: int, state: np.uint64
 ) -> None:
     """Pull an edge's ends together as often as its weight says, and each time push its head from random points."""
-    n, credit = np.uint64(len(positions)), np.zeros(len(rates))
+    n = np.uint64(len(positions))
     for epoch in range(epochs):
         step = 1 - epoch / epochs
         for edge in range(len(rates)):
@@ -106,22 +116,27 @@ def _descend(
             if credit[edge] < 1:
                 continue
             credit[edge] -= 1
-            head, tail = heads[edge], tails[edge]
-            dx, dy = positions[head, 0] - positions[tail, 0], positions[head, 1] - positions[tail, 1]
+            head = heads[edge]
+            tail = tails[edge]
+            dx = positions[head, 0] - positions[tail, 0]
+            dy = positions[head, 1] - positions[tail, 1]
             pull = step * 2 * _A / (1 + _A * (dx * dx + dy * dy))
             positions[tail, 0] += pull * dx
             positions[tail, 1] += pull * dy
-            x, y = positions[head, 0] - pull * dx, positions[head, 1] - pull * dy
-            moved_x, moved_y = 0.0, 0.0
+            x = positions[head, 0] - pull * dx
+            y = positions[head, 1] - pull * dy
+            moved_x = moved_y = 0.0
             for _ in range(_NEGATIVE_SAMPLES):
-                state = state * np.uint64(6364136223846793005) + np.uint64(1442695040888963407)
+                state = state * _MULTIPLIER + _INCREMENT
                 other = ((state >> np.uint64(32)) * n) >> np.uint64(32)
-                dx, dy = x - positions[other, 0], y - positions[other, 1]
+                dx = x - positions[other, 0]
+                dy = y - positions[other, 1]
                 square = dx * dx + dy * dy
                 push = 0.0 if other == head else 2 / ((0.001 + square) * (1 + _A * square))
-                moved_x += min(max(push * dx, -4.0), 4.0)
-                moved_y += min(max(push * dy, -4.0), 4.0)
-            positions[head, 0], positions[head, 1] = x + step * moved_x, y + step * moved_y
+                moved_x += min(max(push * dx, -_LARGEST_PUSH), _LARGEST_PUSH)
+                moved_y += min(max(push * dy, -_LARGEST_PUSH), _LARGEST_PUSH)
+            positions[head, 0] = x + step * moved_x
+            positions[head, 1] = y + step * moved_y
 
 
 ANALYSIS = Analysis("umap", "featured", ("matrix", "cohort", "seed"), umap)

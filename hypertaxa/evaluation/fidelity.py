@@ -11,7 +11,8 @@ class Fidelity:
     """Give it every block of rows once, and then read its results."""
 
     def __init__(self, tree: Tree, rows: NDArray[np.int64], most_clusters: int) -> None:
-        self._rows, self._positions = rows, tree.positions
+        self._rows = rows
+        self._positions = tree.positions
         self._columns = rows[np.argsort(tree.positions)].astype(np.uint64)
         self._splits = tree.splits[: most_clusters - 1]
         # The height at which each leaf joins the one before it. Between two leaves, the highest of these counts.
@@ -22,8 +23,10 @@ class Fidelity:
 
     def add(self, start: int, block: NDArray[np.float32]) -> None:
         inside = slice(*np.searchsorted(self._rows, [start, start + len(block)]))
-        lines, positions = self._rows[inside] - start, self._positions[inside]
-        _add_silhouettes(block, lines, positions, self._columns, self._splits, self._silhouette_sums)
+        lines = self._rows[inside] - start
+        positions = self._positions[inside]
+        running = np.zeros(len(self._columns) + 1)
+        _add_silhouettes(block, lines, positions, self._columns, self._splits, running, self._silhouette_sums)
         _add_moments(block, lines, positions, self._columns, self._joins, self._moments)
 
     def silhouettes(self) -> NDArray[np.float64]:
@@ -42,26 +45,37 @@ class Fidelity:
 
 @compiled(error_model="numpy")
 def _add_silhouettes(
-    block: NDArray, lines: NDArray, positions: NDArray, columns: NDArray, splits: NDArray, sums: NDArray
+    block: NDArray,
+    lines: NDArray,
+    positions: NDArray,
+    columns: NDArray,
+    splits: NDArray,
+    running: NDArray,
+    sums: NDArray,
 ) -> None:
     """Clusters are runs of leaves, so a running sum along the leaves gives the distance to any of them.
 
     A cluster's mean distance lies between those of its two halves. So as the cut gets finer, the nearest other
     cluster is the old one or a new half.
     """
-    running = np.zeros(len(columns) + 1)
     for index in range(len(lines)):
-        line, position, total = block[lines[index]], positions[index], 0.0
+        line = block[lines[index]]
+        position = positions[index]
+        total = 0.0
         for leaf in range(len(columns)):
             total += line[columns[leaf]]
             running[leaf + 1] = total
-        own, nearest, alone = 0.0, np.inf, False
+        own = 0.0
+        nearest = np.inf
+        alone = False
         for split in range(len(splits)):
             for half in range(2):
-                start, stop = splits[split, half], splits[split, half + 1]
+                start = splits[split, half]
+                stop = splits[split, half + 1]
                 summed = running[stop] - running[start]
                 if start <= position < stop:
-                    own, alone = summed / (stop - start - 1), stop - start == 1
+                    own = summed / (stop - start - 1)
+                    alone = stop - start == 1
                 else:
                     nearest = min(nearest, summed / (stop - start))
             if not alone and own != nearest:
@@ -73,11 +87,17 @@ def _add_moments(
     block: NDArray, lines: NDArray, positions: NDArray, columns: NDArray, joins: NDArray, moments: NDArray
 ) -> None:
     for index in range(len(lines)):
-        line, later, heights = block[lines[index]], columns[positions[index] + 1 :], joins[positions[index] + 1 :]
-        height = x = y = xx = yy = xy = 0.0
+        line = block[lines[index]]
+        later = columns[positions[index] + 1 :]
+        heights = joins[positions[index] + 1 :]
+        height = x = y = xx = yy = xy = 0.0  # x is the distance, and y the height.
         for leaf in range(len(later)):
-            distance, height = np.float64(line[later[leaf]]), max(height, heights[leaf])
-            x, y = x + distance, y + height
-            xx, yy, xy = xx + distance * distance, yy + height * height, xy + distance * height
+            distance = np.float64(line[later[leaf]])
+            height = max(height, heights[leaf])
+            x += distance
+            y += height
+            xx += distance * distance
+            yy += height * height
+            xy += distance * height
         for slot, moment in enumerate((x, y, xx, yy, xy)):
             moments[slot] += moment

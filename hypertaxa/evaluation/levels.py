@@ -15,6 +15,7 @@ _MIN_CLASS_SIZE = 5
 _PAPER_COHORT = 5000  # From this many organisms on, the paper's minimum class sizes hold.
 _PAPER_MIN_CLASS_SIZES = {"C3": 100, "C4": 20}
 _PAPER_WINDOWS = {"C2": 2, "C3": 5, "C4": 30}
+_WINDOW_OF_ALL = (2, 20)
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ class Level:
         """The numbers of clusters that the silhouette chooses from."""
         classes = len(self.class_names)
         reach = _PAPER_WINDOWS.get(self.name, classes // 3)
-        low, high = (2, 20) if self.name == ALL else (classes - reach, classes + reach)
+        low, high = _WINDOW_OF_ALL if self.name == ALL else (classes - reach, classes + reach)
         most = max(len(self.rows) - 1, 2)
         return range(min(max(low, 2), most), min(high, most) + 1)
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from hypertaxa.analysis.analysis import Tables
 from hypertaxa.evaluation.agreement import best_matches, homogeneities, overlaps
@@ -16,6 +17,7 @@ from hypertaxa.evaluation.ward import Tree, ward_trees
 VERSION = 1  # Raise it when results change, so that stored ones are recomputed.
 SUBSAMPLE_SHARE = 0.8
 
+_SHORTEST_CURVE = 20  # In clusters.
 _SCORE_TYPES = {
     "level": object,
     "n_organisms": "Int64",
@@ -56,23 +58,28 @@ def score_levels(matrix: Matrix, organisms: Sequence[str], levels: Sequence[Leve
 
 def resample(matrix: Matrix, levels: Sequence[Level], clusters: pd.DataFrame, number: int) -> Tables:
     """Cluster one seeded subsample of each level: its homogeneity, and how each of `clusters` fares in it."""
-    draws = [
-        (level, np.sort(np.random.default_rng(number).choice(len(level.rows), size, replace=False)))
-        for level in _clustered(levels)
-        if (size := int(SUBSAMPLE_SHARE * len(level.rows))) >= 2
-    ]
-    scores, matches = [], []
-    for (level, drawn), tree in zip(
-        draws, ward_trees(matrix, [level.rows[drawn] for level, drawn in draws]), strict=True
-    ):
+    clustered = [level for level in _clustered(levels) if _subsample_size(level) >= 2]
+    draws = [_draw(level, number) for level in clustered]
+    trees = ward_trees(matrix, [level.rows[drawn] for level, drawn in zip(clustered, draws, strict=True)])
+    scores = []
+    matches = []
+    for level, drawn, tree in zip(clustered, draws, trees, strict=True):
         if level.scored:
-            present = len(np.unique(level.classes[drawn]))
-            scores.append((level.name, number, homogeneities(tree, level.classes[drawn], present)[present]))
+            class_count = len(np.unique(level.classes[drawn]))
+            scores.append((level.name, number, homogeneities(tree, level.classes[drawn], class_count)[class_count]))
         selected = clusters["cluster"].to_numpy()[clusters["level"].to_numpy() == level.name] - 1
         k = selected.max() + 1
         best = best_matches(selected[drawn], tree.cut(k), k)
         matches += [(level.name, cluster, match) for cluster, match in enumerate(best, 1)]
     return {"resamples": _resamples(scores), "matches": pd.DataFrame(matches, columns=["level", "cluster", "match"])}
+
+
+def _subsample_size(level: Level) -> int:
+    return int(SUBSAMPLE_SHARE * len(level.rows))
+
+
+def _draw(level: Level, number: int) -> NDArray[np.int64]:
+    return np.sort(np.random.default_rng(number).choice(len(level.rows), _subsample_size(level), replace=False))
 
 
 def with_resamples(tables: Tables, resamples: Sequence[Tables]) -> Tables:
@@ -100,8 +107,9 @@ def _clustered(levels: Sequence[Level]) -> list[Level]:
 
 
 def _score_level(level: Level, tree: Tree, fidelity: Fidelity, organisms: Any) -> tuple[dict[str, Any], Tables]:
-    window, n_classes = level.window, len(level.class_names)
-    most = min(len(level.rows), max(window[-1], 2 * n_classes, 20))
+    window = level.window
+    n_classes = len(level.class_names)
+    most = min(len(level.rows), max(window[-1], 2 * n_classes, _SHORTEST_CURVE))
     silhouette = np.full(most + 1, np.nan)
     silhouette[window] = fidelity.silhouettes()[window]
     k = window[np.argmax(np.nan_to_num(silhouette[window]))]
@@ -109,11 +117,14 @@ def _score_level(level: Level, tree: Tree, fidelity: Fidelity, organisms: Any) -
     sizes = np.bincount(cut)
     score = {"k_selected": k, "silhouette": silhouette[k], "cophenetic": fidelity.cophenetic()}
 
-    homogeneity, classes, majority, purity = np.full(most + 1, np.nan), None, None, np.full(k, np.nan)
+    homogeneity = np.full(most + 1, np.nan)
+    purity = np.full(k, np.nan)
+    classes = majority = None
     if level.scored:
         from sklearn.metrics import adjusted_mutual_info_score, adjusted_rand_score
 
-        homogeneity, by_class_count = homogeneities(tree, level.classes, most), tree.cut(n_classes)
+        homogeneity = homogeneities(tree, level.classes, most)
+        by_class_count = tree.cut(n_classes)
         score |= {
             "homogeneity": homogeneity[n_classes],
             "ami": adjusted_mutual_info_score(level.classes, by_class_count),
@@ -121,7 +132,8 @@ def _score_level(level: Level, tree: Tree, fidelity: Fidelity, organisms: Any) -
             "homogeneity_selected": homogeneity[k],
         }
         counts = overlaps(cut, level.classes, k)
-        classes, majority = level.class_names[level.classes], level.class_names[counts.argmax(axis=1)]
+        classes = level.class_names[level.classes]
+        majority = level.class_names[counts.argmax(axis=1)]
         purity = counts.max(axis=1).toarray() / sizes
 
     tables = {

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from numba import config
+from numba.core import config
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
@@ -27,7 +27,7 @@ from hypertaxa.methods.tiling import TILE_SIZE, blocks, even_tile_size, square_m
 from hypertaxa.study.assembly import Cost
 from hypertaxa.study.design import BASELINE, Design
 
-THREADS = min(config.NUMBA_NUM_THREADS, 16)  # numba counts the cores that this process may use.
+THREADS = min(vars(config)["NUMBA_NUM_THREADS"], 16)  # numba counts the cores that this process may use.
 
 _LIBRARY_BYTES = 0.5e9
 _FEATURE_BYTES = 40  # At the peak, for each pair of an organism with a KO or a hyperedge.
