@@ -154,8 +154,8 @@ def _first_ko_column(examples: list[Row]) -> int:
 
 def _unnamed_kos(table: Table, header: list[str], ko: int) -> InputError:
     return table.unclear(
-        f"{title_of(header, ko)} holds KOs: if they are those "
-        f"that the genomes have, give {option_for('ko', header, ko)}."
+        f"{title_of(header, ko)} holds KOs: if they are those that the genomes have, "
+        f"give {option_for('ko', header, ko)}."
     )
 
 
@@ -191,8 +191,8 @@ def _without_header(table: Table, examples: list[Row], hints: Hints) -> Layout |
             layout.count = 1
         elif has_gaps and not hints.format and not hints.choices:
             raise table.unclear(
-                "Column 2 has gaps: if the genome lacks the KOs "
-                "beside them give --format metabolic, and if not --format ko-list."
+                "Column 2 has gaps: if the genome lacks the KOs beside them give --format metabolic, and if not "
+                "--format ko-list."
             )
     elif numbers[:1] == [3] and all(map(is_ko, filled.get(4, ()))):
         layout.ignored = {3, 4, 5}  # KOALA's detail has a definition and a score, then the runner-up and its score.
@@ -207,9 +207,8 @@ def _refuse_sections(table: Table, first_line: int, format: str) -> None:
     below = table.data.split(b"\n", first_line - 1)[-1]
     if (b"#" in below or b"==>" in below) and (section := _SECTION.search(below)):
         raise table.unclear(
-            f"Lines such as "
-            f"{section[1].decode(errors='replace')[:40]!r} divide it: if they name genomes give a file for each, and "
-            f"if not --format {format}."
+            f"Lines such as {section[1].decode(errors='replace')[:40]!r} divide it: if they name genomes give a file "
+            f"for each, and if not --format {format}."
         )
 
 

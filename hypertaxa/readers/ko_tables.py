@@ -93,8 +93,8 @@ def _read_columns(table: Table, layout: Layout, hints: Hints) -> Reading:
     has_labels = not layout.genome and layout.gene is None and 0 in layout.unaccounted
     if has_labels and is_present.sum() > 1 and len(reading.rows) > _MOST_KOS_OF_A_GENE * is_present.sum():
         raise table.unclear(
-            f"Its rows have too many KOs for genes: if they are "
-            f"genomes give {option_for('genome', layout.header, 0)}, and if not {option_for('gene', layout.header, 0)}."
+            f"Its rows have too many KOs for genes: if they are genomes give {option_for('genome', layout.header, 0)}, "
+            f"and if not {option_for('gene', layout.header, 0)}."
         )
     if layout.format != "bakta":  # Each of Bakta's rows lists several databases.
         others = body.columns[layout.features[0]].where(~has_ko)

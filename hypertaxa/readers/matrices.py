@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hypertaxa.errors import InputError, listed
+from hypertaxa.lineages import is_rank, level_name
 from hypertaxa.readers import headers
 from hypertaxa.readers.files import tidy
 from hypertaxa.readers.headers import ORGANISM_COLUMNS, TOTALS, chosen, option_for, title_of
@@ -76,10 +77,12 @@ def _genomes_in_rows(table: Table, hints: Hints, index: int, ko_columns: list[in
 
 
 def _name_column(hints: Hints, others: list[int], header: list[str], below: list[list[str]]) -> int:
-    """The one named so, or the first beside the KOs, unless it only numbers the rows, as R and pandas do."""
+    """The one named so, or the first beside the KOs, unless it is a rank, or only numbers the rows as R does."""
     named = [*chosen("genome", hints.choices, header), find_column(list(map(column_key, header)), ORGANISM_COLUMNS)]
     if named[0] is not None:
         return named[0]
+    if is_rank(level_name(header[others[0]])):
+        return next((column for column in reversed(others) if headers.is_like_a_genome(header[column])), others[0])
     is_numbered = not header[others[0]] and all(cell_at(cells, others[0]).isdecimal() for cells in below)
     return others[1] if is_numbered and others[1:2] == [1] else others[0]
 
@@ -156,7 +159,8 @@ def _genome_columns(table: Table, hints: Hints, header: list[str], ko: int, body
     if hints.format == FORMAT:
         return numbers
     texts = [column for column in named if column not in numbers]
-    if all(is_blank(cell) for column in numbers for cell in cells_of[column]):
+    has_thresholds = not set(keys).isdisjoint(headers.THRESHOLD_COLUMNS)
+    if has_thresholds or all(is_blank(cell) for column in numbers for cell in cells_of[column]):
         return []
     if any(keys[at] in ORGANISM_COLUMNS or (at < ko and keys[at] in headers.GENE_COLUMNS) for at in texts):
         return []
@@ -176,8 +180,8 @@ def _genome_columns(table: Table, hints: Hints, header: list[str], ko: int, body
     if doubtful:
         role = "genome" if doubtful[0] in could_be_names else "count"
         raise table.unclear(
-            f"If {listed(header[at] for at in numbers)} are all "
-            f"genomes, give --format {FORMAT}. If {header[doubtful[0]]} is none, give "
+            f"If {listed(header[at] for at in numbers)} are all genomes, give --format {FORMAT}. "
+            f"If {header[doubtful[0]]} is not one, give "
             f"{option_for('ignore', header, doubtful[0])}, or if it holds the {role}s of a table with a row for each "
             f"KO, {option_for(role, header, doubtful[0])}."
         )

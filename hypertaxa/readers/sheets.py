@@ -120,9 +120,9 @@ def _header_position(head: list[list[str]], organisms: set[str]) -> int | None:
     def likeness(index: int) -> tuple[int, bool]:
         cells = above[index]
         filled = sum(map(bool, cells))
-        return _known_columns(cells) * (filled > 1 or least_width < 2), filled >= least_width and (
-            filled > 1 or not cells[0]
-        )
+        is_title = filled < 2 <= least_width
+        spans_table = filled >= least_width and (filled > 1 or not cells[0])
+        return 0 if is_title else _known_columns(cells), spans_table
 
     return max(range(len(above)), key=likeness, default=None)
 

@@ -69,6 +69,8 @@ def table(write):
         ("genome|KO / sum|K00001 / all|K00002", None, {"sum": {1}, "all": {2}}),
         ("gene|a|b / Unclassified|5|0 / K00001|1|1 / K00002|1|0", None, AB),
         ("KO|N|count / K00001|1|1 / K00002|1|0", "--format ko-matrix", {"N": {1, 2}, "count": {1}}),
+        ("Phylum|Strain|K00001|K00002 / P|a|1|1 / Q|b|1|0", None, AB),
+        ("score|thrshld|KO|gene name|# / 50|9|K00001|g1|* / 5|9|K00002|g2|", None, {"x": {1}}),
         ("KO|a|b / K00001|✓|✓ / K00002|✓|", None, AB),
         ("KO|gene|definition / K00001|a_1, a_2|adh / K00002||akr", "--column count=gene", {"x": {1}}),
         ("genome|KO|loci / a|K00001|a_1 / a|K00002|a_2 / b|K00001|b_1 / b|K00002|", "--column count=loci", AB),
