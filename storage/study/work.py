@@ -12,6 +12,7 @@ from storage.atomic import UNFINISHED
 from storage.store import Store, StoreError
 from storage.study import cohort_file
 from storage.study.keys import Digests
+from storage.study.manifest import read_manifest
 
 RESULTS = "work/results"
 
@@ -95,6 +96,9 @@ def keep(store: Store, keys_by_method: Mapping[str, list[str]], *, only_these: b
 
 def tidy(store: Store, current: Collection[str]) -> None:
     """Remove work that is neither current nor kept, and what killed writes have left."""
+    manifest = read_manifest(store)
+    if manifest and cohort_file.NAME not in manifest["results"]:
+        return  # The report is of version 1, whose cohort lies nowhere but here.
     kept = {key for keys in (store.read_json(_KEPT) or {}).values() for key in keys}
     for key in set(store.children(RESULTS)) - kept - set(current):
         store.remove(folder(key))

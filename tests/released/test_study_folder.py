@@ -15,6 +15,8 @@ import pytest
 
 import hypertaxa
 from hypertaxa.simulate import simulate
+from storage.store import Store
+from storage.study import work
 from tests.study.harness import contents
 
 METHODS = ["boh-jaccard", "edit", "graph2vec"]
@@ -77,6 +79,12 @@ def test_without_work_it_still_takes_another_method_of_the_same_cohort(cohort):
     shutil.rmtree("study/work")
     hypertaxa.run_study(cohort, ["bon-degree"], resamples=0).save("study")
     assert set(hypertaxa.open_study("study").matrices) == {*METHODS, "bon-degree"}
+
+
+def test_tidying_after_a_run_of_distances_alone_spares_its_only_copy_of_the_cohort(cohort):
+    shutil.rmtree("home")
+    work.tidy(Store("study"), current=())
+    assert hypertaxa.open_study("study").cohort.digest == cohort.digest
 
 
 def test_another_cohort_does_not_replace_it():
