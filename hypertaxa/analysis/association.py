@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
 
 from hypertaxa.analysis.descent import TIP_NOISE, Descent
 from hypertaxa.analysis.features import Features
@@ -99,6 +98,8 @@ def similar_traits(
     descent: Descent, trait: NDArray[np.bool_], count: int, generator: np.random.Generator
 ) -> NDArray[np.bool_]:
     """Tips × `count` traits, in which each change of `trait` is moved to a branch of similar length and clade size."""
+    from scipy.spatial import KDTree  # Slow to import, and only a contrast needs it.
+
     changes = descent.changes(descent.states(trait))
     lengths = descent.lengths + TIP_NOISE * descent.heights[0]
     places = np.column_stack([np.log(descent.sizes), _LENGTH_WEIGHT * np.log(lengths)])

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-import fastcluster
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -167,6 +166,8 @@ class _Clade(NamedTuple):
 
 def _joined(clades: list[_Clade], floor: float, present: csr_array, counts: NDArray) -> _Clade:
     """Join clades at `floor` plus their Jaccard distance."""
+    import fastcluster  # It imports scipy.spatial, which is slow.
+
     if len(clades) > _JOINED_AT_ONCE:
         clades = sorted(clades, key=lambda clade: counts[clade.fullest])
         starts = range(0, len(clades), _JOINED_AT_ONCE)

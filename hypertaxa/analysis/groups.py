@@ -24,7 +24,9 @@ CLEAR_SILHOUETTE = 0.25  # The usual bound for any substantial structure.
 LEAST_SILHOUETTE = 0.1
 MIN_GAP = 0.5  # Between a group and all others, as a share of its width.
 READABLE_GROUPS = 20  # The score is divided by √(1 + k / this), so that many groups must be much better than few.
+RIVAL = 0.95  # A cut with this share of the best score fits about as well: the seed can decide between them.
 MAJORITY = 0.8
+LEAST_CLASSIFIED = 0.25  # A group with a smaller share of classified members is named after no class.
 COMMONER_MARKERS = 10
 RARER_MARKERS = 5
 MIN_MARKER_DIFFERENCE = 0.25
@@ -51,10 +53,13 @@ def _compute(cohort: Cohort, matrix: Matrix, evaluation: Tables, seed: int, grou
     silhouette = np.average(summary["silhouette"], weights=summary["size"])
     stability = _mean_stability(summary["stability"].to_numpy(), summary["size"].to_numpy())
     level, agreement = _closest_level(cohort, groups)
+    rivals = search["k"][search["score"] >= RIVAL * search["score"].max()]
     grouping = {
         "groups": k,
         "chosen_by": "search" if group_count is None else "user",
         "searched_to": search["k"].max(),
+        "fewest_fitting": rivals.min(),
+        "most_fitting": rivals.max(),
         "silhouette": silhouette,
         "stability": stability,
         "stable_groups": summary["stable"].sum(),
@@ -150,13 +155,15 @@ def _summary(
     spacing = members["nearest"].median()  # Noise puts this much between any two, so it is neither gap nor width.
     gap = members["outsider"].min() - spacing
     width = members["own"].mean() - spacing
+    # Points on a line are a third of it apart on average, and the widest of n random gaps is about ln n usual ones.
+    gap_by_chance = np.log(len(groups)) * 3 * width / (members.size() + 1)
     summary = pd.DataFrame(
         {
             "group": np.arange(1, len(stabilities) + 1),
             "size": members.size(),
             "stability": stabilities,
             "stable": stabilities >= STABLE,
-            "separate": gap >= MIN_GAP * width,
+            "separate": gap >= np.maximum(MIN_GAP * width, gap_by_chance),
             "silhouette": members["silhouette"].mean(),
             "typical": members["own"].idxmin(),
             "completeness": members["completeness"].median(),
@@ -192,7 +199,8 @@ def _places(matrix: Matrix, groups: NDArray[np.intp]) -> pd.DataFrame:
 def _main_classes(cohort: Cohort, groups: NDArray[np.intp]) -> pd.DataFrame:
     """The finest class that holds most of each group's classified members, or else the commonest of the coarsest."""
     k = groups.max() + 1
-    classified = np.bincount(groups, cohort.taxonomy.notna().any(axis=1), k).clip(1)
+    classified = np.bincount(groups, cohort.taxonomy.notna().any(axis=1), k)
+    is_named = classified >= LEAST_CLASSIFIED * np.bincount(groups)
     levels = np.full(k, "", object)
     classes = np.full(k, "", object)
     shares = np.full(k, np.nan)
@@ -202,7 +210,7 @@ def _main_classes(cohort: Cohort, groups: NDArray[np.intp]) -> pd.DataFrame:
             continue
         counts = overlaps(groups[codes >= 0], codes[codes >= 0], k)
         most = counts.max(axis=1).toarray()
-        is_better = (most >= MAJORITY * classified) | ((levels == "") & (most > 0))
+        is_better = is_named & (most > 0) & ((most >= MAJORITY * classified) | (levels == ""))
         levels[is_better] = level
         classes[is_better] = names.to_numpy()[counts.argmax(axis=1)][is_better]
         shares[is_better] = (most / np.bincount(groups))[is_better]
@@ -248,5 +256,5 @@ def _markers(features: Features, groups: NDArray[np.intp]) -> list[dict[str, obj
 
 
 ANALYSIS = Analysis(
-    "groups", "lead", ("cohort", "matrix", "evaluation", "seed", "group_count"), _compute, files=("groups",)
+    "groups", "lead", ("cohort", "matrix", "evaluation", "seed", "group_count"), _compute, files=("groups",), version=2
 )

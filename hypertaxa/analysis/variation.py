@@ -27,10 +27,10 @@ def _estimated_completeness(missing: Tables | None) -> list[Variable]:
     return [Variable("estimated completeness", "completeness", values, True)]
 
 
-def _compute(cohort: Cohort, matrix: Matrix, seed: int, groups: Tables | None, missing: Tables | None) -> Tables:
-    if len(cohort) < MIN_ORGANISMS:
+def explained_by(candidates: list[Variable], matrix: Matrix, seed: int) -> tuple[pd.DataFrame, dict[Variable, str]]:
+    """The table of the variables that could be tested, best first, and for each variable why not, if so."""
+    if matrix.shape[0] < MIN_ORGANISMS:
         raise NotApplicable(f"It takes {MIN_ORGANISMS} organisms to explain their variation.")
-    candidates = variables(cohort) + _estimated_completeness(missing)
     faults = {variable: variable.fault(variable.known) for variable in candidates}
     usable = [variable for variable, fault in faults.items() if not fault]
     completeness = next((variable for variable in usable if variable.name == "completeness"), None)
@@ -49,9 +49,15 @@ def _compute(cohort: Cohort, matrix: Matrix, seed: int, groups: Tables | None, m
         elif variable in rows:
             rows[variable] |= {"r2_after": found.r2, "r2_after_adjusted": found.r2_adjusted, "p_after": found.p}
     table = pd.DataFrame(rows.values(), columns=list(_TYPES)).assign(permutations=PERMUTATIONS).astype(_TYPES)
+    return table.sort_values("r2_adjusted", ascending=False, kind="stable", ignore_index=True), faults
+
+
+def _compute(cohort: Cohort, matrix: Matrix, seed: int, groups: Tables | None, missing: Tables | None) -> Tables:
+    table, faults = explained_by(variables(cohort) + _estimated_completeness(missing), matrix, seed)
+    usable = [variable for variable, fault in faults.items() if not fault]
     skipped = [(variable.name, fault) for variable, fault in faults.items() if fault]
     return {
-        "variation": table.sort_values("r2_adjusted", ascending=False, kind="stable", ignore_index=True),
+        "variation": table,
         "variation_skipped": pd.DataFrame(skipped, columns=["variable", "reason"], dtype=object),
         "group_drivers": drivers(cohort, usable, groups["groups"]["group"].to_numpy() if groups else None),
         **phylogeny_signal(cohort, matrix, seed),

@@ -40,6 +40,22 @@ def test_a_gradient_is_not_a_clear_grouping(seed):
     assert grouped(cohort_of(held))["grouping"].loc[0, "verdict"] != "clear"
 
 
+def test_the_chance_gaps_of_a_thinly_sampled_gradient_are_seldom_called_clear():
+    verdicts = []
+    for seed in range(10):
+        generator = np.random.default_rng(seed)
+        held = np.abs(generator.random((100, 1)) - generator.uniform(-0.5, 1.5, 800)) < 0.5
+        held ^= generator.random(held.shape) < 0.02
+        verdicts.append(grouped(cohort_of(held))["grouping"].loc[0, "verdict"])
+    assert verdicts.count("clear") <= 3
+
+
+def test_a_group_is_not_named_after_its_one_classified_member():
+    held, _ = clumps([12, 8], np.random.default_rng(5))
+    taxonomy = {"genus": ["a"] + [None] * 11 + ["b"] * 8}
+    assert grouped(cohort_of(held, taxonomy=taxonomy))["group_summary"]["class"].tolist() == ["", "b"]
+
+
 def test_a_chosen_count_is_kept_and_measured_as_defined():
     held, _ = clumps([20, 12, 8], np.random.default_rng(4))
     cohort = cohort_of(held)

@@ -11,6 +11,7 @@ from hypertaxa import run_study
 from hypertaxa.cohort import Cohort
 from hypertaxa.glossary import HOW_TO_GET, Glossary
 from hypertaxa.report.outline import build_outline
+from hypertaxa.report.profile import groups
 from hypertaxa.simulate import simulate
 
 IDS = [f"bin{number:02}" for number in range(40)]
@@ -58,6 +59,42 @@ def test_two_clades_are_two_clear_groups_and_their_process_is_named():
     assert found["answer"]["variation"].startswith("The groups do not follow completeness.")
     assert "covers only part of KEGG" in found["caveat"]["modules"]
     assert found["warning"] == {}
+
+
+def test_the_variation_in_jaccard_distances_stands_beside_that_of_the_lead():
+    completeness = np.linspace(50, 100, 40)[np.arange(40) * 7 % 40]
+    is_own = (np.arange(40) < 15)[:, None] == (np.arange(300) < 150)
+    genomes = drawn_genomes(np.where(is_own, completeness[:, None] / 100, 0.03))
+    metadata = table(completeness=completeness, marker_lineage=["a"] * 15 + ["b"] * 25)
+    cohort = Cohort.from_kos(genomes, metadata=metadata, taxonomy=table(order=["A"] * 15 + ["B"] * 25))
+    plain = run_study(cohort, ["ko-jaccard"], resamples=0).tables["variation"]
+    study = run_study(cohort, ["hypertaxa-ko"], resamples=0, purpose="profile")
+    pd.testing.assert_frame_equal(study.tables["variation_jaccard"], plain)
+
+    (content,) = [shown.content for shown in build_outline(study).shown if shown.section.id == "variation"]
+    order = plain.set_index("variable").loc["order", "r2_after_adjusted"]
+    assert f"In Jaccard distances the shares are {order:.0%} and" in content.findings[-1].text
+    assert "marker_lineage" not in content.findings[-1].text
+    assert "variation_jaccard" in content.listings
+
+
+def test_a_dozen_genomes_do_not_clear_the_annotation_tool():
+    genomes = dict(list(two_clades().items())[9:21])
+    metadata = table(annotation_tool=["eggNOG", "KofamScan"] * 20).iloc[9:21]
+    text = findings(Cohort.from_kos(genomes, metadata=metadata))["answer"]["variation"]
+    assert text.startswith("There are too few genomes to tell whether the groups follow the annotation tool.")
+
+
+def test_a_nearly_empty_annotation_is_named():
+    found = findings(Cohort.from_kos(two_clades() | {"bin03": list(KOS[:3])}))
+    assert re.match(r"1 genome has under 10% of the median of \d+ KOs: bin03 \(3\)", found["caveat"]["groups"])
+
+
+def test_cuts_that_fit_about_as_well_are_named():
+    study = run_study(Cohort.from_kos(two_clades()), ["ko-jaccard"], resamples=0, purpose="profile")
+    assert "not sharp" not in groups.build(study).findings[0].text
+    study.tables["grouping"]["most_fitting"] = 5
+    assert "cuts into 2 and into 5 groups fit about equally well" in groups.build(study).findings[0].text
 
 
 def test_noise_has_no_clear_grouping_and_no_markers():

@@ -23,6 +23,7 @@ _LEAST_Q = 0.001
 _CHARTED_COMMONER = 8
 _CHARTED_RARER = 4
 _FEW_ORIGINS = 10
+_FEW_DISCOVERIES = 2
 _UNEQUAL_COMPLETENESS = 10  # In points.
 _DESCENT = {"tree": "the phylogeny", "taxonomy": "the taxonomy"}
 _UNTESTED = {
@@ -99,6 +100,12 @@ def _findings(study: Study, groups: list[Row], markers: dict[str, list[Row]]) ->
     caveats = []
     if first["coarse"] and any(_discoveries(group) for group in groups):
         caveats.append(f"The taxonomy is too coarse to tell all descent, so q for {first['by']} may be too low.")
+    tested = [group for group in distinct if group["tested"]]
+    if len(tested) > 1 and any(0 < _discoveries(group) <= _FEW_DISCOVERIES for group in tested):
+        caveats.append(
+            f"q is adjusted within each of the {len(tested)} tested values of {first['by']}, and not across them. "
+            "Where a value has only one or two discoveries, they may be chance."
+        )
     if first["left_out"]:
         caveats.append(f"The contrast leaves out {counted(first['left_out'], noun)} with no value of {first['by']}.")
     if first["placed"] and (unplaced := first["size"] + first["others"] - first["placed"]):
@@ -239,7 +246,7 @@ def _chart(group: Row, markers: list[Row], *, saved: bool) -> Chart:
         f"What differs where {group['by']} is {name} ({group['size']:,} against {group['others']:,})",
         marks,
         Axis("Share that has it", SHARE_LIMITS),
-        row_axis([named(marker) for marker in shown]),
+        row_axis([named(marker, phrases.LONGEST_LABEL) for marker in shown]),
         when={"contrast": name},
         height=max(17 * len(shown), 60),
         saved=saved,

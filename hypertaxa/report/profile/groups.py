@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from hypertaxa.analysis.features import finest_features
 from hypertaxa.analysis.groups import MAX_SUBSAMPLE, RESAMPLES, STABLE
 from hypertaxa.evaluation.scoring import SUBSAMPLE_SHARE
 from hypertaxa.report.chart import Axis, Chart, Line, Mark, Points
@@ -19,6 +20,8 @@ from hypertaxa.study.study import Study
 
 _DESCRIBED_GROUPS = 2
 _NAMED_MARKERS = 2
+_NAMED_ORGANISMS = 3
+_NEARLY_EMPTY = 0.1  # As a share of the median count of features.
 _FEW_STEPS = 2
 _MAIN = 0.5  # The share of a group from which it is called after a taxon.
 _ALIKE = 0.5  # The adjusted Rand index from which the groups are said to resemble a rank.
@@ -35,6 +38,7 @@ def build(study: Study) -> Content | None:
     if grouping["at_limit"]:
         caveat = f"The search ended at {grouping['groups']} groups, and more may fit better. Try `--groups`."
         findings.append(Finding(caveat, "caveat"))
+    findings += _nearly_empty(study)
     marker_listings = phrases.marker_listings("group", markers, phrases.kinds_in(study), "group")
     return Content(
         how=f"The groups are branches of Ward's tree of the distances by {study.lead}. Stability says how well a "
@@ -52,6 +56,23 @@ def build(study: Study) -> Content | None:
         },
         data={"groups": group_numbers(study)},
     )
+
+
+def _nearly_empty(study: Study) -> list[Finding]:
+    """A failed or partial annotation is grouped like any other, and its distances mean nothing."""
+    cohort = study.cohort
+    counts = finest_features(cohort).counts
+    median = np.median(counts)
+    rows = [row for row in np.argsort(counts, kind="stable") if counts[row] < _NEARLY_EMPTY * median]
+    if not rows:
+        return []
+    names = [f"{study.display_name(cohort.organisms[row])} ({counts[row]:,})" for row in rows]
+    text = (
+        f"{counted(len(rows), member_noun(cohort))} {'has' if len(rows) == 1 else 'have'} under {_NEARLY_EMPTY:.0%} of "
+        f"the median of {counted(round(median), feature_noun(cohort))}: {phrases.some_of(names, _NAMED_ORGANISMS)}. "
+        "With so few, a group says little. Check whether the input is whole."
+    )
+    return [Finding(text, "caveat")]
 
 
 def group_numbers(study: Study) -> np.ndarray:
@@ -79,7 +100,15 @@ def _verdict(study: Study, grouping: dict[str, Any]) -> str:
     summary = study.tables["group_summary"]
     if np.average(summary["separate"], weights=summary["size"]) <= 0.5:
         sentence += f" Most {noun}s are in groups that run into another, as parts of a gradient would."
-    return sentence + _resemblance(study, grouping)
+    return sentence + _rivals(grouping) + _resemblance(study, grouping)
+
+
+def _rivals(grouping: dict[str, Any]) -> str:
+    fewest = grouping["fewest_fitting"]
+    most = grouping["most_fitting"]
+    if grouping["chosen_by"] == "user" or fewest == most:
+        return ""
+    return f" The number is not sharp: cuts into {fewest} and into {most} groups fit about equally well."
 
 
 def _resemblance(study: Study, grouping: dict[str, Any]) -> str:

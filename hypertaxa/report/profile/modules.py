@@ -17,7 +17,7 @@ PROCESSES = {
     "M00173": "the reductive citrate cycle",
     "M00377": "the Wood–Ljungdahl pathway",
     "M00567": "methanogenesis from CO₂",
-    "M00357": "methanogenesis from acetate",
+    "M00357": "methanogenesis from acetate (or its enzymes, used to fix carbon)",
     "M00356": "methanogenesis from methanol",
     "M00174": "methane oxidation",
     "M00175": "nitrogen fixation",

@@ -56,6 +56,8 @@ def _relatives(row: dict[str, Any]) -> str:
 def _explanation(row: dict[str, Any]) -> str:
     if row["explanation"] == "resembles another class":
         return f"It is more like {row['nearest_class']}"
+    if row["explanation"] == "different" and row["extra"] >= row["lacks"]:
+        return "Incompleteness would not explain what it has"
     return _EXPLANATIONS[row["explanation"]]
 
 
@@ -63,7 +65,8 @@ def _finding(study: Study, odd: list[dict[str, Any]], summary: dict[str, Any]) -
     noun = member_noun(study.cohort)
     count = summary["odd"]
     if not count:
-        return f"No {noun} stands out from its relatives."
+        has_relatives = study.levels or study.cohort.tree
+        return f"No {noun} stands out from {'its relatives' if has_relatives else 'those most like it'}."
     sentence = f"{counted(count, noun)} {'is unlike its' if count == 1 else 'are unlike their'} relatives"
     unexplained = [row for row in odd if row["explanation"] != "incomplete"]
     if not unexplained:
@@ -76,7 +79,8 @@ def _finding(study: Study, odd: list[dict[str, Any]], summary: dict[str, Any]) -
     extra = f", and has {row['extra']:,} that hardly any has" if row["extra"] else ""
     expected = ""
     if not np.isnan(row["expected_lacks"]):
-        expected = f" (its completeness accounts for about {row['expected_lacks']:,.0f})"
+        share = "that" if round(row["expected_lacks"]) >= row["lacks"] else f"about {row['expected_lacks']:,.0f}"
+        expected = f" (its completeness accounts for {share})"
     return (
         f"{sentence}. {lead} {name}. Beside the {_relatives(row)}, it lacks "
         f"{counted(row['lacks'], feature_noun(study.cohort))} that most of them have{expected}{extra}. "

@@ -14,7 +14,8 @@ from hypertaxa.study.study import Study
 
 KINDS = {"module": "Module", "ko": "KO", "hyperedge": "Hyperedge"}
 WHEN_PRESENT = f"A module counts as present where at least {MODULE_PRESENT:.0%} of its steps were seen."
-_LONGEST_NAME = 66
+LONGEST_LABEL = 66  # On an axis.
+_LONGEST_NAME = 130  # In a sentence or a table.
 
 
 def member_noun(cohort: Cohort) -> str:
@@ -66,7 +67,7 @@ def some_of(names: Sequence[str], most: int) -> str:
     return joined([*names[:most], *rest])
 
 
-def short_name(kind: str, feature: str, name: str) -> str:
+def short_name(kind: str, feature: str, name: str, longest: int = _LONGEST_NAME) -> str:
     """A feature as a sentence or an axis names it.
 
     >>> short_name("ko", "K00399", "mcrA; methyl-coenzyme M reductase alpha subunit [EC:2.8.4.1]")
@@ -75,20 +76,20 @@ def short_name(kind: str, feature: str, name: str) -> str:
     'Methanogenesis, CO2 → methane (M00567)'
     """
     if not name:
-        return shortened(feature, _LONGEST_NAME)
+        return shortened(feature, longest)
     if kind == "hyperedge":
-        return shortened(name, _LONGEST_NAME)
+        return shortened(name, longest)
     if kind == "module":
-        return f"{module_title(name, lambda title: len(title) <= _LONGEST_NAME)} ({feature})"
+        return f"{module_title(name, lambda title: len(title) <= longest)} ({feature})"
     symbols, _, description = name.split(" [EC:")[0].rpartition("; ")
     # KEGG's symbol for a gene that has none is its KO or its EC number.
     real = [symbol for symbol in symbols.split(", ") if symbol not in ("", feature) and not _is_ec_number(symbol)]
-    return f"{shortened(', '.join([*real[:1], description]), _LONGEST_NAME)} ({feature})"
+    return f"{shortened(', '.join([*real[:1], description]), longest)} ({feature})"
 
 
-def named(row: dict[str, Any]) -> str:
+def named(row: dict[str, Any], longest: int = _LONGEST_NAME) -> str:
     """The `short_name` of a row of markers."""
-    return short_name(row["kind"], row["feature"], row["name"])
+    return short_name(row["kind"], row["feature"], row["name"], longest)
 
 
 def _is_ec_number(symbol: str) -> bool:

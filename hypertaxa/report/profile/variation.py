@@ -1,11 +1,14 @@
 """Is it real? What explains the variation, and whether the groups are artefacts."""
 
+import re
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from hypertaxa.analysis.drivers import FOLLOWS
 from hypertaxa.analysis.phylogeny_signal import TREE_NEIGHBOURS
+from hypertaxa.analysis.variation_jaccard import METHOD as JACCARD
 from hypertaxa.report.chart import Axis, Bars, Chart, Line, Mark, row_axis
 from hypertaxa.report.colours import GREY, series_style
 from hypertaxa.report.lettering import shortened
@@ -22,6 +25,8 @@ _ESTIMATED = "estimated completeness"
 _CHARTED = 16
 _NAMED_COLUMNS = 2
 _FEW_CLASSES = 12  # A column with more is mostly a lineage or a name, and explains much for that reason alone.
+_FEW_ORGANISMS = 20  # With fewer, that the groups show no sign of an artefact does not clear them.
+_BOOKKEEPING = re.compile("marker|model.used|translation.table", re.IGNORECASE)  # CheckM's stand-ins for a lineage.
 _TECHNICAL = {"completeness": "completeness", "contamination": "contamination", "tool": "the annotation tool"}
 _REMEDIES = {
     "completeness": "See whether they hold with `--min-completeness`.",
@@ -38,8 +43,10 @@ _COLUMNS = [
     Column("p", "p", "p"),
     Column("r2_after_adjusted", "After completeness", "score", "The adjusted R², with completeness fitted first"),
     Column("p_after", "p after", "p"),
-    Column("strength", "Groups explain", "share", "The share of the variable's own variation between the groups"),
 ]
+_STRENGTH = Column(
+    "strength", "Groups explain", "share", "The share of the variable's own variation between the groups"
+)
 
 
 def build(study: Study) -> Content | None:
@@ -50,11 +57,14 @@ def build(study: Study) -> Content | None:
     signals = rows_of(study.tables["phylogeny_signal"])
     noun = member_noun(study.cohort)
     warnings = [Finding(_artefact(driver), "warning") for driver in rows_of(drivers[drivers["artefact"]])]
-    sentences = [_no_artefact(drivers), _completeness(study), _sizes(drivers), _explanations(study)]
+    sentences = [_no_artefact(study), _completeness(study), _sizes(drivers), _explanations(study)]
     sentences += [_signal(signal, noun) for signal in signals]
     answer = " ".join(filter(None, sentences))
     rows = variation.join(drivers.drop_duplicates("variable").set_index("variable")["strength"], on="variable")
     charts = [_variation_chart(study)] if len(variation) else []
+    listings = {"variation": Listing(rows, [*_COLUMNS, _STRENGTH], page_size=12, empty="No variable could be tested.")}
+    if len(jaccard := _jaccard(study)):
+        listings["variation_jaccard"] = Listing(jaccard, _COLUMNS, page_size=12)
     return Content(
         how=f"How much of the variation in the {study.lead} distances each variable explains on its own (PERMANOVA). "
         "The shares overlap, so they do not add up. Compare the adjusted ones, since many classes explain much by "
@@ -62,9 +72,16 @@ def build(study: Study) -> Content | None:
         findings=[*warnings, *([Finding(answer)] if answer else [])],
         methods=_methods(study, signals),
         charts={"variation": [*charts, *(_phylogeny_chart(study, signal) for signal in signals)]},
-        listings={"variation": Listing(rows, _COLUMNS, page_size=12, empty="No variable could be tested.")},
-        variables={"skipped": rows_of(study.tables["variation_skipped"])},
+        listings=listings,
+        variables={"skipped": rows_of(study.tables["variation_skipped"]), "has_jaccard": len(jaccard) > 0},
     )
+
+
+def _jaccard(study: Study) -> pd.DataFrame:
+    """The variation in Jaccard distances. It has no rows if there is none, or if it would repeat the lead's."""
+    if study.lead == JACCARD or "variation_jaccard" not in study.tables:
+        return study.tables["variation"].head(0)
+    return study.tables["variation_jaccard"]
 
 
 def _artefact(driver: dict[str, Any]) -> str:
@@ -84,14 +101,20 @@ def _artefact(driver: dict[str, Any]) -> str:
     return f"The groups follow {subject}, and may be an artefact of it. {evidence}. {remedy}"
 
 
-def _no_artefact(drivers: pd.DataFrame) -> str:
-    """Only what was measured is cleared."""
+def _no_artefact(study: Study) -> str:
+    """Only what was measured, and in enough organisms, is cleared."""
+    drivers = study.tables["group_drivers"]
     if drivers["artefact"].any():
         return ""
     technical = drivers[drivers["kind"].isin(_TECHNICAL) & (drivers["variable"] != _ESTIMATED)]
     names = technical["kind"].map(_TECHNICAL)
     sentences = []
-    if cleared := names[~technical["follows"]].tolist():
+    known = study.tables["variation"].groupby("variable")["organisms"].max()
+    is_doubtful = (technical["variable"].map(known) < _FEW_ORGANISMS) | (technical["strength"] >= FOLLOWS)
+    if doubtful := names[~technical["follows"] & is_doubtful].tolist():
+        noun = member_noun(study.cohort)
+        sentences.append(f"There are too few {noun}s to tell whether the groups follow {' or '.join(doubtful)}.")
+    if cleared := names[~technical["follows"] & ~is_doubtful].tolist():
         sentences.append(f"The groups do not follow {' or '.join(cleared)}.")
     if excused := names[technical["follows"]].tolist():
         sentences.append(f"The groups differ in {joined(excused)}, but not in a way that could have made them.")
@@ -107,10 +130,16 @@ def _completeness(study: Study) -> str:
             f"that similar genomes share, explains {explained(by_name[_ESTIMATED]['r2_adjusted'])} of the variation."
         )
     if row := by_name.get("completeness"):
-        test = permutation_p(row["p"], row["permutations"])
-        return f"Completeness explains {explained(row['r2_adjusted'])} of the variation ({test})."
+        sentence = f"Completeness explains {_with_p(row)} of the variation in the {study.lead} distances"
+        for plain in rows_of(_jaccard(study).query("kind == 'completeness'")):
+            sentence += f", and {_with_p(plain)} of that in Jaccard distances, which do not make up for it"
+        return f"{sentence}."
     is_unknown = study.cohort.has_kos and np.isnan(study.cohort.completeness).all()
     return "Completeness is unknown, so it cannot be ruled out as a cause." if is_unknown else ""
+
+
+def _with_p(row: dict[str, Any]) -> str:
+    return f"{explained(row['r2_adjusted'])} ({permutation_p(row['p'], row['permutations'])})"
 
 
 def _sizes(drivers: pd.DataFrame) -> str:
@@ -131,6 +160,7 @@ def _explanations(study: Study) -> str:
     by = set(study.tables["contrast_summary"]["by"]) if "contrast_summary" in study.tables else set()
     is_chosen = variation["variable"].isin(by)
     is_telling = (variation["kind"] == "metadata") & (variation["df"] < _FEW_CLASSES) & (variation["p"] < _SIGNIFICANT)
+    is_telling &= ~variation["variable"].map(_BOOKKEEPING.search).astype(bool)
     columns = variation[is_telling & (variation["r2_adjusted"] >= _NOTABLE) & ~is_chosen].head(_NAMED_COLUMNS)
     ranks = variation[(variation["kind"] == "rank") & ~is_chosen].sort_values("df", kind="stable")
     ranks = ranks.iloc[[0, len(ranks) // 2]].drop_duplicates("variable") if len(ranks) else ranks
@@ -138,15 +168,24 @@ def _explanations(study: Study) -> str:
     if named.empty:
         return ""
     is_after = named["r2_after_adjusted"].notna().all()
-    parts: list[str] = []
-    for row in rows_of(named):
-        share = explained(row["r2_after_adjusted" if is_after else "r2_adjusted"])
-        remarks = [] if row["p_after" if is_after else "p"] < _SIGNIFICANT else ["not significant"]
-        if row["organisms"] < _MOSTLY_KNOWN * len(study.cohort):
-            remarks.append(f"among {row['organisms']:,} with a value")
-        part = f"{row['variable']} {share}" if parts else f"{row['variable']} explains {share} of the variation"
-        parts.append(f"{part} ({', '.join(remarks)})" if remarks else part)
-    return f"Taken one at a time{' after completeness' if is_after else ''}, {joined(parts)}."
+    first, *rest = [(row["variable"], _share(study, row, is_after)) for row in rows_of(named)]
+    parts = [" explains ".join(first), *map(" ".join, rest)]
+    manner = "one at a time after completeness" if is_after else "one at a time"
+    sentence = f"Of the variation in the {study.lead} distances, taken {manner}, {joined(parts)}."
+    # The shares depend much on the distance, and readers will set them beside those of other papers.
+    plain = named[["variable", "kind"]].merge(_jaccard(study))
+    if len(plain) == len(named):
+        shares = joined(_share(study, row, is_after) for row in rows_of(plain))
+        sentence += f" In Jaccard distances {'the shares are' if rest else 'the share is'} {shares}."
+    return sentence
+
+
+def _share(study: Study, row: dict[str, Any], is_after: bool) -> str:
+    share = explained(row["r2_after_adjusted" if is_after else "r2_adjusted"])
+    remarks = [] if row["p_after" if is_after else "p"] < _SIGNIFICANT else ["not significant"]
+    if row["organisms"] < _MOSTLY_KNOWN * len(study.cohort):
+        remarks.append(f"among {row['organisms']:,} with a value")
+    return f"{share} ({', '.join(remarks)})" if remarks else share
 
 
 def _signal(signal: dict[str, Any], noun: str) -> str:
@@ -207,9 +246,11 @@ def _methods(study: Study, signals: list[dict[str, Any]]) -> list[str]:
     sentences = []
     if len(variation):
         after = ", alone and after completeness" if variation["r2_after"].notna().any() else ""
+        also = ", and in the Jaccard distances of the KOs," if len(_jaccard(study)) else ""
         sentences.append(
-            f"The share of the variation in the {study.lead} distances that each variable explains{after} was found "
-            f"by PERMANOVA with {variation['permutations'].iloc[0]:,} permutations, and is given as adjusted R²."
+            f"The share of the variation in the {study.lead} distances{also} that each variable explains{after} "
+            f"was found by PERMANOVA with {variation['permutations'].iloc[0]:,} permutations, and is given as "
+            "adjusted R²."
         )
     for signal in signals:
         sentences.append(
