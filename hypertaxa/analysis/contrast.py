@@ -113,7 +113,9 @@ class _Groups:
         self._retention = retention(self._finest, cohort.completeness)
         self._sources = _sources_of_descent(cohort, self._rows)
         self._trees = list(self._sources.values())
+        self._second_tree = "taxonomy" if len(self._sources) == 2 else ""
         if list(self._sources) == ["taxonomy"]:
+            self._second_tree = "resolved taxonomy"
             self._trees.append(resolved(self._trees[0], self._finest.present))
         self._histories = [self._history(self._codes == code) for code in range(len(self._names))]
 
@@ -186,6 +188,7 @@ class _Groups:
                     "size": is_member.sum(),
                     "others": (~is_member).sum(),
                     "descent": source,
+                    "checked_on": self._second_tree,
                     "coarse": source == "taxonomy" and _is_coarse(self._trees[0]),
                     "placed": len(self._trees[0].rows) if self._trees else 0,
                     "origins": history.origins,
@@ -250,4 +253,4 @@ def _compute(cohort: Cohort, by: str | pd.Series | None, seed: int) -> Tables:
     }
 
 
-ANALYSIS = Analysis("contrast", "cohort", ("cohort", "by", "seed"), _compute, files=("contrasts",))
+ANALYSIS = Analysis("contrast", "cohort", ("cohort", "by", "seed"), _compute, files=("contrasts",), version=2)

@@ -11,7 +11,7 @@ from hypertaxa import run_study
 from hypertaxa.cohort import Cohort
 from hypertaxa.glossary import HOW_TO_GET, Glossary
 from hypertaxa.report.outline import build_outline
-from hypertaxa.report.profile import groups
+from hypertaxa.report.profile import contrast, groups
 from hypertaxa.simulate import simulate
 
 IDS = [f"bin{number:02}" for number in range(40)]
@@ -54,7 +54,7 @@ def findings(cohort, **options):
 def test_two_clades_are_two_clear_groups_and_their_process_is_named():
     metadata = table(completeness=np.linspace(90, 100, 40)[np.arange(40) * 7 % 40])
     found = findings(Cohort.from_kos(two_clades(), glossary=GLOSSARY, metadata=metadata))
-    assert found["answer"]["groups"].startswith("The genomes fall clearly into 2 groups, both of them stable")
+    assert found["answer"]["groups"].startswith("By their ko-jaccard distances, the genomes fall clearly into 2 groups")
     assert "methanogenesis from CO₂ is whole in 15 genomes." in found["answer"]["modules"]
     assert found["answer"]["variation"].startswith("The groups do not follow completeness.")
     assert "covers only part of KEGG" in found["caveat"]["modules"]
@@ -165,11 +165,21 @@ def test_an_odd_genome_is_excused_only_by_its_own_incompleteness(completeness, e
     assert text.endswith(ending)
 
 
+def test_the_methods_name_both_trees_and_a_lone_discovery_among_several_values_is_doubted():
+    study = run_study(simulate(90, seed=0, hyperedges=300), ["ko-jaccard"], resamples=0, by="habitat")
+    assert "and the larger p was kept" in contrast.build(study).methods[0]
+    summary = study.tables["contrast_summary"]
+    assert summary["tested"].sum() > 2
+    for discoveries, is_doubted in (1, True), (30, False):
+        summary[["discoveries", "module_discoveries"]] = discoveries, 0
+        assert any("may be chance" in finding.text for finding in contrast.build(study).findings) == is_doubted
+
+
 def test_organisms_without_kos_are_not_called_genomes():
     cohort = simulate(40, seed=0, hyperedges=200)
     cohort = replace(Cohort.from_arrays(cohort.hypergraph_arrays()), taxonomy=cohort.taxonomy)
     outline = build_outline(run_study(cohort, ["boh-jaccard"], resamples=0))
     texts = {shown.section.id: [finding.text for finding in shown.content.findings] for shown in outline.shown}
-    assert texts["groups"][0].startswith("The organisms fall")
+    assert texts["groups"][0].startswith("By their boh-jaccard distances, the organisms fall")
     assert "compare" in texts
     assert any("Genomes and modules" in titles for titles in outline.left_out.values())

@@ -26,6 +26,10 @@ _FEW_ORIGINS = 10
 _FEW_DISCOVERIES = 2
 _UNEQUAL_COMPLETENESS = 10  # In points.
 _DESCENT = {"tree": "the phylogeny", "taxonomy": "the taxonomy"}
+_SECOND_TREES = {
+    "taxonomy": "the taxonomy",
+    "resolved taxonomy": "the taxonomy with each taxon's members joined by their similarity",
+}
 _UNTESTED = {
     "no tree or taxonomy": "Without a tree or a taxonomy there is no q, since relatives share genes by descent.",
     "one origin": "The group has one origin, so there is no q: descent cannot be ruled out.",
@@ -119,7 +123,7 @@ def _findings(study: Study, groups: list[Row], markers: dict[str, list[Row]]) ->
 def _described(study: Study, group: Row, markers: list[Row], briefly: bool) -> str:
     facts = f"{counted(group['size'], member_noun(study.cohort))} against {group['others']:,}"
     if group["origins"] > 1:
-        facts += f"; {group['origins']:,.0f} independent origins{' or losses' if group['losses'] else ''}"
+        facts += f"; {history_text(int(group['gains']), int(group['losses']))}"
     opening = f"Where {group['by']} is {group['group']} ({facts}),"
     if _discoveries(group):
         counts = [(group["module_discoveries"], "module"), (group["discoveries"], feature_noun(study.cohort))]
@@ -140,6 +144,19 @@ def _described(study: Study, group: Row, markers: list[Row], briefly: bool) -> s
             f"{group['completeness_outside']:.0f}%, which the prevalences do not allow for."
         )
     return " ".join(filter(None, sentences))
+
+
+def history_text(gains: int, losses: int) -> str:
+    """How often lineages entered a group and left it.
+
+    >>> history_text(3, 0), history_text(1, 4), history_text(0, 2)
+    ('3 independent origins', '1 origin and 4 losses', 'ancestral, with 2 losses')
+    """
+    origins = "1 origin" if gains == 1 else f"{gains:,} independent origins"
+    if not losses:
+        return origins
+    lost = "1 loss" if losses == 1 else f"{losses:,} losses"
+    return f"{origins} and {lost}" if gains else f"ancestral, with {lost}"
 
 
 def _largest_undecided(markers: list[Row]) -> str:
@@ -259,10 +276,12 @@ def _method(study: Study, groups: list[Row]) -> str:
     sentence = f"The prevalence of {features} was contrasted between each value of {first['by']} and the others"
     if not any(group["tested"] for group in groups):
         return f"{sentence}, without a test."
+    second = _SECOND_TREES.get(first["checked_on"])
+    repeated = f" The test was repeated on {second}, and the larger p was kept." if second else ""
     return (
         f"{sentence} by independent contrasts on {_DESCENT[first['descent']]}, allowing for completeness. P values "
-        f"came from {SIMULATED_TRAITS} traits simulated on that tree, q is Benjamini and Hochberg's false discovery "
-        "rate, and origins were counted by parsimony."
+        f"came from {SIMULATED_TRAITS} traits simulated on that tree.{repeated} Benjamini and Hochberg's false "
+        "discovery rate (q) was taken within each value and kind of feature, and origins were counted by parsimony."
     )
 
 

@@ -1,5 +1,6 @@
 """How the organisms group, how far each group can be trusted, and what defines it."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -96,7 +97,10 @@ def _verdict(study: Study, grouping: dict[str, Any]) -> str:
     stable = stable or grouping["stable_groups"]
     groups = f"the {count} groups that you asked for" if is_users else f"{count} groups"
     manner = "clearly" if grouping["verdict"] == "clear" else "only loosely"
-    sentence = f"The {noun}s fall {manner} into {groups}, {stable} of them stable ({measures})."
+    sentence = (
+        f"By their {study.lead} distances, the {noun}s fall {manner} into {groups}, "
+        f"{stable} of them stable ({measures})."
+    )
     summary = study.tables["group_summary"]
     if np.average(summary["separate"], weights=summary["size"]) <= 0.5:
         sentence += f" Most {noun}s are in groups that run into another, as parts of a gradient would."
@@ -171,9 +175,10 @@ def _option(row: dict[str, Any], noun: str) -> str:
 
 def _summary_listing(study: Study, summary: pd.DataFrame) -> Listing:
     marks = _marks(study)
+    label = partial(phrases.named, longest=phrases.LONGEST_LABEL)
     rows = summary.assign(
         label=[f"Group {group}" for group in summary["group"]],
-        marks=["\n".join(map(phrases.named, marks.get(group, ()))) for group in summary["group"]],
+        marks=["\n".join(map(label, marks.get(group, ()))) for group in summary["group"]],
         stable=np.where(summary["stable"], "yes", "no"),
         separate=np.where(summary["separate"], "yes", "no"),
     )

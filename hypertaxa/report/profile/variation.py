@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hypertaxa.analysis.drivers import FOLLOWS
+from hypertaxa.analysis.permanova import MAX_PERMUTED
 from hypertaxa.analysis.phylogeny_signal import TREE_NEIGHBOURS
 from hypertaxa.analysis.variation_jaccard import METHOD as JACCARD
 from hypertaxa.report.chart import Axis, Bars, Chart, Line, Mark, row_axis
@@ -252,6 +253,9 @@ def _methods(study: Study, signals: list[dict[str, Any]]) -> list[str]:
             f"was found by PERMANOVA with {variation['permutations'].iloc[0]:,} permutations, and is given as "
             "adjusted R²."
         )
+    if (variation["organisms"] > MAX_PERMUTED).any():
+        sample = counted(MAX_PERMUTED, member_noun(study.cohort))
+        sentences.append(f"R² and F are those of all, and the null distribution of F came from a sample of {sample}.")
     for signal in signals:
         sentences.append(
             "Distances were compared with path lengths in the phylogeny by Mantel's test (Spearman's ρ, "
