@@ -7,7 +7,6 @@ reference lacks the class. The evidence comes from the genes, so one model serve
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ from scipy.sparse import csr_array
 
 from hypertaxa.methods.tiling import blocks
 from hypertaxa.placement.evidence import Evidence, Figures, Floats, Hidden, gather_evidence
+from hypertaxa.placement.regression import Regression
 from hypertaxa.placement.trials import Trials, draw_trials
 
 Codes = NDArray[np.intp]
@@ -23,6 +23,8 @@ Codes = NDArray[np.intp]
 _INVERSE_RIDGE = 0.3
 _TRIALS_WORTH = 2  # Trials of one organism are not independent: together they count as at most this many.
 _REACH = 0.998  # Nothing is near a query that lies beyond this share of the right calls.
+_ISOLATE_REACH = 0.99  # A query has foreign genes if its match lacks more of them than for this share of the isolates.
+_OUTSIDER_ODDS = 10  # Such a query's odds are divided by this if no trial can show what an outsider looks like.
 _MOST_LINKS_PER_CLASS = 1.05  # A level lies within another if its classes have about one parent each.
 
 
@@ -59,6 +61,7 @@ class Calibration:
     def support(self, queries: csr_array, proposed: Codes, hidden: Hidden | None = None) -> Support:
         """`proposed` is levels × queries: the reference organism whose class is proposed, or −1."""
         support = Support(np.zeros(proposed.shape), np.zeros(proposed.shape, bool))
+        has_foreign_genes = np.zeros(proposed.shape, bool)
         for level, evidence in enumerate(gather_evidence(queries, self._reference, self._classes, hidden)):
             if model := self._models[level]:
                 right, other_class, new_class = model.chances(evidence.figures).T
@@ -67,22 +70,32 @@ class Calibration:
                 chance = np.where(agrees, right, np.minimum(other_class, 0.5))
                 support.chance[level] = np.where((proposed[level] >= 0) & (evidence.classes >= 0), chance, 0)
                 support.is_contested[level] = np.where(agrees, other_class, right + other_class) > new_class
-        self._make_one_lineage(support, proposed)
-        return support
-
-    def _make_one_lineage(self, support: Support, proposed: Codes) -> None:
-        """A class is no surer than the one that holds it, and gets no support if another one was proposed there."""
-        chance = support.chance
+                has_foreign_genes[level] = evidence.figures.log_unmatched > model.isolate_reach
         nested = _nested_levels(self._classes)
         for coarse, fine in nested:
-            if not self._models[coarse]:  # No trial can fail at a level with one class. It is as sure as what it holds.
-                chance[coarse] = np.maximum(chance[coarse], chance[fine] * (proposed[coarse] >= 0))
+            if not self._models[coarse]:
+                inherited = _inherited(support.chance[fine], has_foreign_genes[fine]) * (proposed[coarse] >= 0)
+                support.chance[coarse] = np.maximum(support.chance[coarse], inherited)
+        self._make_one_lineage(support, proposed, nested)
+        return support
+
+    def _make_one_lineage(self, support: Support, proposed: Codes, nested: list[tuple[int, int]]) -> None:
+        """A class is no surer than the one that holds it, and gets no support if another one was proposed there."""
+        chance = support.chance
         for coarse, fine in nested:
             parent = self._classes[coarse, proposed[fine]]
             bound = np.where(parent == self._classes[coarse, proposed[coarse]], chance[coarse], 0)
             is_bound = (parent >= 0) & (bound < chance[fine])
             chance[fine, is_bound] = bound[is_bound]
             support.is_contested[fine, is_bound] &= support.is_contested[coarse, is_bound]
+
+
+def _inherited(chance: Floats, has_foreign_genes: NDArray[np.bool_]) -> Floats:
+    """The support at a level where no trial failed, such as the domain of a reference of bacteria, from a finer one's.
+
+    The regression learned to forgive foreign genes, and never met the outsider whose own genes they might be.
+    """
+    return np.where(has_foreign_genes, chance / (chance + _OUTSIDER_ODDS * (1 - chance)), chance)
 
 
 def class_codes(taxonomy: pd.DataFrame) -> Codes:
@@ -93,13 +106,14 @@ def class_codes(taxonomy: pd.DataFrame) -> Codes:
 
 @dataclass(frozen=True)
 class _Model:
-    regression: Any
+    regression: Regression
     reach: Floats  # The most remote that a query may be for the regression to hold.
+    isolate_reach: float  # Of `log_unmatched`.
 
     def chances(self, figures: Figures) -> Floats:
         """Queries × outcomes."""
         chances = np.zeros((len(figures.votes), len(Outcome)))
-        chances[:, self.regression.classes_] = self.regression.predict_proba(np.column_stack(figures))
+        chances[:, self.regression.outcomes] = self.regression.chances(np.column_stack(figures))
         chances[(_remoteness(figures) > self.reach).any(axis=1)] = np.eye(len(Outcome))[Outcome.NEW_CLASS]
         return chances
 
@@ -110,10 +124,6 @@ def _remoteness(figures: Figures) -> Floats:
 
 def _fit(codes: Codes, evidence: Evidence, trials: Trials, weight: float) -> _Model | None:
     """None if the trials were all right, or all wrong."""
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
     truth = codes[trials.sources]
     failures = np.where(_has_classmate(codes, trials), Outcome.OTHER_CLASS, Outcome.NEW_CLASS)
     usable = (truth >= 0) & (evidence.classes >= 0)
@@ -121,12 +131,12 @@ def _fit(codes: Codes, evidence: Evidence, trials: Trials, weight: float) -> _Mo
     is_right = outcomes == Outcome.RIGHT
     if is_right.all() or not is_right.any():
         return None
-    regression = make_pipeline(
-        StandardScaler(), LogisticRegression(C=_INVERSE_RIDGE * weight, solver="newton-cholesky")
-    )
-    regression.fit(np.column_stack(evidence.figures)[usable], outcomes)
+    regression = Regression.fit(np.column_stack(evidence.figures)[usable], outcomes, 1 / (_INVERSE_RIDGE * weight))
     remoteness = _remoteness(evidence.figures)[usable][is_right]
-    return _Model(regression, np.quantile(remoteness, _REACH, axis=0, method="higher"))
+    reach = np.quantile(remoteness, _REACH, axis=0, method="higher")
+    isolates = evidence.figures.log_unmatched[usable & ~trials.is_mag & (evidence.classes == truth)]
+    isolate_reach = np.quantile(isolates, _ISOLATE_REACH) if len(isolates) else -np.inf
+    return _Model(regression, reach, float(isolate_reach))
 
 
 def _has_classmate(codes: Codes, trials: Trials) -> NDArray[np.bool_]:

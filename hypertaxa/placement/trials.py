@@ -29,6 +29,7 @@ class Trials:
 
     genes: csr_array
     sources: NDArray[np.intp]
+    is_mag: NDArray[np.bool_]
     groups: NDArray[np.int32]  # Row 0 has each organism alone, and the others the classes of a level, finest first.
     depths: NDArray[np.intp]  # −1 hides nobody.
 
@@ -52,7 +53,8 @@ def draw_trials(reference: csr_array, classes: NDArray[np.intp], organisms: NDAr
     groups = _groups(classes)
     mag_depths = _draw_depths(len(groups) - 1, _NEW_MAG_SHARE, count, rng)
     isolate_depths = _draw_depths(len(groups) - 1, 0, count, rng)
-    return Trials(thinned(genes, 1 - lost_share, rng), sources, groups, np.where(is_mag, mag_depths, isolate_depths))
+    depths = np.where(is_mag, mag_depths, isolate_depths)
+    return Trials(thinned(genes, 1 - lost_share, rng), sources, is_mag, groups, depths)
 
 
 def thinned(genes: csr_array, completeness: NDArray[np.float64], rng: np.random.Generator) -> csr_array:
