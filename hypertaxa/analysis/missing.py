@@ -22,7 +22,7 @@ def missing(cohort: Cohort, state: Arrays | None) -> Tables:
     genomes = Inventory.of_kos(cohort)
     if not genomes.sizes.any():
         raise NotApplicable("Missing genes are not predicted: no genome has a KO on which all can be compared.")
-    model = Model(state or fit(Inventory.of_kos(cohort.on_covered_kos())))
+    model = Model(state or fit(Inventory.of_covered_kos(cohort)))
     chances, completeness = model.gaps(genomes)
     table = as_table(chances, cohort.organisms, model.names)
     estimated = np.isnan(cohort.completeness)

@@ -10,7 +10,7 @@ from hypertaxa.analysis.analysis import Analysis, NotApplicable, Tables
 from hypertaxa.cohort import Cohort
 from hypertaxa.evaluation.matrix import Matrix, row_blocks
 from hypertaxa.placement import NEIGHBOURS, neighbour_table
-from hypertaxa.placement.lineages import LEAST_SUPPORT, Genes, predict_lineages
+from hypertaxa.placement.lineages import LEAST_SUPPORT, Genes, calibrate, predict_lineages
 from hypertaxa.placement.search import search
 from hypertaxa.placement.support import class_codes
 
@@ -29,7 +29,8 @@ def placement(cohort: Cohort, matrix: Matrix, seed: int) -> Tables:
 
     neighbours = neighbour_table(found.neighbours, queries, reference)
     placeable = queries.taxonomy.index[pd.isna(genes.faults())]
-    lineages = predict_lineages(genes, reference.taxonomy, found.proposed, LEAST_SUPPORT, seed)
+    calibration = calibrate(genes, reference.taxonomy, seed)
+    lineages = predict_lineages(genes, reference.taxonomy, calibration, found.proposed, LEAST_SUPPORT)
     by_level = [calls.assign(organism=queries.organisms, level=level) for level, calls in lineages.items()]
     table = pd.concat(by_level).sort_index(kind="stable") if by_level else pd.DataFrame(columns=list(_COLUMNS))
     return {

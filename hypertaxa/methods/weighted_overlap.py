@@ -22,11 +22,10 @@ from hypertaxa.compiled import compiled
 from hypertaxa.methods.euclidean import sparse_gram
 from hypertaxa.methods.kernels.sets import cosine
 from hypertaxa.methods.method import Embedding, Method, Parameters, Representation, Tile, Training
-from hypertaxa.methods.tiling import blocks, square_matrix
 
 _MOST_LANDMARKS = 8192
 _MOST_PAIRS = 4e9  # Of changes that share a branch: a few seconds of `_correlate`.
-_DOUBT = 20  # Correlations are halved on this many landmarks: on few branches, everything changes together.
+_SHRINKAGE_BRANCHES = 20  # Correlations are halved on this many branches: on a few, everything changes together.
 # Features are multiples of this step, and at most 1. So float64 sums their products exactly, in any order.
 _STEP = 2.0**-16
 
@@ -81,8 +80,7 @@ def tree_changes(landmarks: csr_array) -> tuple[csr_array, NDArray[np.intp]]:
 def _changes(landmarks: csr_array) -> csr_array:
     """Each landmark less its parent in the spanning tree: 1 for a gain, −1 for a loss. The root's row is empty."""
     count = landmarks.shape[0]
-    spans = blocks(count)
-    matrix = square_matrix(spans, [landmarks[span] for span in spans], cosine)
+    matrix = cosine(landmarks, landmarks)  # Mirroring one triangle takes longer than computing the other.
     parents = np.zeros(count, np.int64)
     _grow_tree(matrix, parents, np.full(count, np.inf, np.float32), np.ones(count, bool))
     present = landmarks.astype(np.int8)
@@ -136,7 +134,7 @@ def correlate(changes: csr_array, partner_count: int = 1) -> tuple[NDArray[np.fl
         (changes.indptr.astype(np.int64), changes.indices.astype(np.uint32), changes.data),
         (by_column.indptr.astype(np.int64), by_column.indices.astype(np.uint32), by_column.data),
         np.diff(by_column.indptr).astype(np.float64),
-        branch_count / (branch_count + _DOUBT),
+        branch_count / (branch_count + _SHRINKAGE_BRANCHES),
         np.zeros(width, np.int32),
         (redundancies, partners, ties),
     )
@@ -216,16 +214,14 @@ def dissimilarities(a: csr_array, b: csr_array, *, filled_in: bool = False) -> N
     left = a.astype(np.float64)
     right = left if b is a else b.astype(np.float64)
     tile = sparse_gram(left, right)
-    _forgive(tile, left.power(2).sum(axis=1), right.power(2).sum(axis=1), filled_in)
+    right_sizes = right.power(2).sum(axis=1)
+    _forgive(tile, left.power(2).sum(axis=1), right_sizes, np.sqrt(np.sqrt(right_sizes)), filled_in)
     return tile
 
 
 @compiled(error_model="numpy")
-def _forgive(tile: NDArray, left_sizes: NDArray, right_sizes: NDArray, filled_in: bool) -> None:
-    """Turn shared weights into 1 − K, in place."""
-    right_roots = np.empty(len(right_sizes))
-    for column in range(len(right_sizes)):
-        right_roots[column] = math.sqrt(math.sqrt(right_sizes[column]))
+def _forgive(tile: NDArray, left_sizes: NDArray, right_sizes: NDArray, right_roots: NDArray, filled_in: bool) -> None:
+    """Turn shared weights into 1 − K, in place. A root is the fourth root of a size."""
     for row in range(tile.shape[0]):
         size = left_sizes[row]
         root = math.sqrt(math.sqrt(size))

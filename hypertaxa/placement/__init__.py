@@ -1,5 +1,6 @@
 """Placing genomes among a reference's organisms."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from hypertaxa.errors import InputError
 from hypertaxa.methods import find_method, state_for
 from hypertaxa.methods.method import Method
 from hypertaxa.neighbours import Neighbours
-from hypertaxa.placement.lineages import LEAST_SUPPORT, Genes, predict_lineages
+from hypertaxa.placement.lineages import LEAST_SUPPORT, Genes, calibrate, predict_lineages
 from hypertaxa.placement.search import distance_rows, search
 from hypertaxa.placement.support import class_codes
 from hypertaxa.readers.rules import check_comparable, describe_rule
@@ -78,14 +79,17 @@ def place(
     if method.representation.reads == "hyperedges":
         check_comparable(map(describe_rule, (queries, reference)))
 
-    state = state_for(aligned_reference, method, state, seed=seed, **parameters)
-    rows = distance_rows(aligned_queries, aligned_reference, method, state)
-    found = search(rows, class_codes(reference.taxonomy), neighbours)
+    genes = Genes.of(aligned_queries, aligned_reference)
+    with ThreadPoolExecutor(1) as pool:  # Support owes nothing to the method, so both learn at once.
+        calibration = pool.submit(calibrate, genes, reference.taxonomy, seed)
+        state = state_for(aligned_reference, method, state, seed=seed, **parameters)
+        rows = distance_rows(aligned_queries, aligned_reference, method, state)
+        found = search(rows, class_codes(reference.taxonomy), neighbours)
     table = _described(neighbour_table(found.neighbours, queries, reference), reference)
 
-    genes = Genes.of(aligned_queries, aligned_reference)
+    lineages = predict_lineages(genes, reference.taxonomy, calibration.result(), found.proposed, min_support)
     query_of_row = queries.taxonomy.index.get_indexer(pd.Index(table["organism"]))
-    for level, calls in predict_lineages(genes, reference.taxonomy, found.proposed, min_support, seed).items():
+    for level, calls in lineages.items():
         for column in calls:
             table[f"{column}_{level}"] = calls[column].to_numpy()[query_of_row]
     return table

@@ -49,17 +49,26 @@ class Genes:
         return faults
 
 
+def calibrate(genes: Genes, taxonomy: pd.DataFrame, seed: int) -> Calibration | None:
+    """None if no organism of the reference has a class."""
+    classes = class_codes(taxonomy)
+    return Calibration(genes.reference, classes, seed) if (classes >= 0).any() else None
+
+
 def predict_lineages(
-    genes: Genes, taxonomy: pd.DataFrame, proposed: NDArray[np.intp], min_support: float, seed: int
+    genes: Genes,
+    taxonomy: pd.DataFrame,
+    calibration: Calibration | None,
+    proposed: NDArray[np.intp],
+    min_support: float,
 ) -> dict[str, pd.DataFrame]:
     """For each level of the reference's `taxonomy`, a row a query: `predicted`, `support` and `reason`.
 
-    Exactly one of `predicted` and `reason` is None. There is no level if no organism has a class.
+    Exactly one of `predicted` and `reason` is None. There is no level without a calibration.
     """
-    classes = class_codes(taxonomy)
-    if not (classes >= 0).any():
+    if calibration is None:
         return {}
-    support = Calibration(genes.reference, classes, seed).support(genes.queries, proposed)
+    support = calibration.support(genes.queries, proposed)
     faults = genes.faults()
     is_faulty = pd.notna(faults)
     lineages = {}

@@ -13,7 +13,6 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hypertaxa.methods.tiling import blocks
 from hypertaxa.placement.evidence import Evidence, Figures, Floats, Hidden, gather_evidence
 from hypertaxa.placement.regression import Regression
 from hypertaxa.placement.trials import Trials, draw_trials
@@ -125,7 +124,7 @@ def _remoteness(figures: Figures) -> Floats:
 def _fit(codes: Codes, evidence: Evidence, trials: Trials, weight: float) -> _Model | None:
     """None if the trials were all right, or all wrong."""
     truth = codes[trials.sources]
-    failures = np.where(_has_classmate(codes, trials), Outcome.OTHER_CLASS, Outcome.NEW_CLASS)
+    failures = np.where(trials.sees_classmate(codes), Outcome.OTHER_CLASS, Outcome.NEW_CLASS)
     usable = (truth >= 0) & (evidence.classes >= 0)
     outcomes = np.where(evidence.classes == truth, Outcome.RIGHT, failures)[usable]
     is_right = outcomes == Outcome.RIGHT
@@ -137,14 +136,6 @@ def _fit(codes: Codes, evidence: Evidence, trials: Trials, weight: float) -> _Mo
     isolates = evidence.figures.log_unmatched[usable & ~trials.is_mag & (evidence.classes == truth)]
     isolate_reach = np.quantile(isolates, _ISOLATE_REACH) if len(isolates) else -np.inf
     return _Model(regression, reach, float(isolate_reach))
-
-
-def _has_classmate(codes: Codes, trials: Trials) -> NDArray[np.bool_]:
-    """Whether each trial can see an organism of its own class."""
-    truth = codes[trials.sources]
-    return np.concatenate(
-        [((codes == truth[span, None]) & ~trials.hidden(span)).any(axis=1) for span in blocks(len(truth))]
-    )
 
 
 def _nested_levels(classes: Codes) -> list[tuple[int, int]]:

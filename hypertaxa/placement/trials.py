@@ -39,6 +39,12 @@ class Trials:
         own_groups = self.groups[depths, self.sources[rows]]
         return (self.groups[depths] == own_groups[:, None]) & (depths[:, None] >= 0)
 
+    def sees_classmate(self, codes: NDArray[np.intp]) -> NDArray[np.bool_]:
+        """Whether each trial can see an organism of its own class."""
+        classmates = _count_alike(codes)[self.sources]
+        in_own_group = np.array([_count_alike(group * np.int64(len(codes) + 1) + codes) for group in self.groups])
+        return classmates > np.where(self.depths >= 0, in_own_group[self.depths, self.sources], 0)
+
 
 def draw_trials(reference: csr_array, classes: NDArray[np.intp], organisms: NDArray[np.intp], seed: int) -> Trials:
     """Make trials of some `organisms`. `classes` is levels × organisms, with −1 for no class."""
@@ -76,6 +82,11 @@ def _with_foreign_genes(
     foreign = csr_array((np.ones(len(drawn), bool), drawn, indptr), shape=genes.shape)
     foreign.sum_duplicates()
     return genes + foreign
+
+
+def _count_alike(values: NDArray[np.integer]) -> NDArray[np.intp]:
+    _, inverse, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return counts[inverse]
 
 
 def _groups(classes: NDArray[np.intp]) -> NDArray[np.int32]:

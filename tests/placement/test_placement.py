@@ -5,6 +5,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import hypertaxa
 from benchmarks.placement_quality import summarise, tasks
@@ -16,6 +19,9 @@ from hypertaxa.methods import METHODS
 from hypertaxa.methods.euclidean import euclidean
 from hypertaxa.methods.method import Method, Representation
 from hypertaxa.placement import place
+from hypertaxa.placement.regression import Regression
+from hypertaxa.placement.support import class_codes
+from hypertaxa.placement.trials import draw_trials
 from hypertaxa.simulate import simulate
 from tests.cohorts import cohorts
 
@@ -175,13 +181,31 @@ def test_the_studys_analysis_gives_what_place_gives(split):
         ANALYSIS.compute(cohort=reference, matrix=None, seed=1)
 
 
-def test_a_reference_of_one_domain_seldom_claims_the_other(simulated):
+def test_a_reference_of_one_domain_does_not_claim_the_other(simulated):
     is_first = (simulated.taxonomy.C1.mode()[0] == simulated.taxonomy.C1).to_numpy()
     table = place(simulated, simulated.take(is_first), neighbours=1)
     assert table.predicted_C1[is_first].notna().mean() > 0.95
-    # The simulated domains are no farther apart than two genera with foreign genes, so some do pass for relatives.
-    assert table.predicted_C1[~is_first].isna().mean() > 0.7
-    assert table.predicted_C4[~is_first].isna().mean() > 0.95
+    assert table.predicted_C1[~is_first].isna().mean() > 0.95
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_regression_is_scikit_learns(seed):
+    rng = np.random.default_rng(seed)
+    figures = np.column_stack([rng.normal(3, 5, (300, 3)), np.full(300, 0.1)])
+    observed = (figures[:, :3] + rng.normal(0, 4, (300, 3))).argmax(axis=1)
+    peer = make_pipeline(StandardScaler(), LogisticRegression(C=0.25, tol=1e-9, max_iter=1000)).fit(figures, observed)
+    found = Regression.fit(figures, observed, ridge=4).chances(figures)
+    np.testing.assert_allclose(found, peer.predict_proba(figures), atol=1e-5)
+
+
+def test_a_trial_sees_a_classmate_unless_all_are_hidden(simulated):
+    classes = class_codes(simulated.taxonomy)
+    classes[-1, ::7] = -1
+    trials = draw_trials(simulated.membership, classes, np.arange(0, 400, 5), seed=0)
+    visible = ~trials.hidden(slice(None))
+    for codes in classes:
+        expected = ((codes == codes[trials.sources, None]) & visible).any(axis=1)
+        assert np.array_equal(trials.sees_classmate(codes), expected)
 
 
 def test_organisms_without_a_lineage_are_listed_but_do_not_vote(split):
@@ -208,7 +232,7 @@ def test_other_rules_are_refused(split):
 def test_support_is_true_on_real_genomes(shared_data):
     known = tasks(shared_data)
     hidden, archaea, fox = (summarise(known[name](None, 0)) for name in ("hidden", "archaea", "fox"))
-    assert summarise(known["other-domain"](None, 0)).called.domain <= 0.1
+    assert summarise(known["other-domain"](None, 0)).called.domain <= 0.005
     assert hidden.nearest_right.C4 >= 0.93
     assert hidden.confident.C3 >= 0.9
     assert hidden.confident.C4 >= 0.55

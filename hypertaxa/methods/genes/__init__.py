@@ -18,11 +18,11 @@ def _presence(state: Arrays, organisms: Cohort) -> csr_array:
 
 
 def _fit(cohort: Cohort, parameters: Parameters, training: Training) -> Arrays:
-    return model.fit(Inventory.of_kos(cohort.on_covered_kos()))
+    return model.fit(Inventory.of_covered_kos(cohort))
 
 
 def _filled_in(state: Arrays, organisms: Cohort) -> csr_array:
-    return model.Model(state).features(Inventory.of_kos(organisms.on_covered_kos()))
+    return model.Model(state).features(Inventory.of_covered_kos(organisms))
 
 
 def _by_ko(features: csr_array, organisms: Cohort) -> Embedding:

@@ -40,6 +40,12 @@ class Inventory:
         return cls(covered.ko_membership, covered.kos, cohort.completeness / 100, _universal_share(cohort))
 
     @classmethod
+    def of_covered_kos(cls, cohort: Cohort) -> Inventory:
+        """The same, but with the universal genes too sought only among those KOs."""
+        covered = cohort.on_covered_kos()
+        return cls(covered.ko_membership, covered.kos, covered.completeness / 100, _universal_share(covered))
+
+    @classmethod
     def of_hyperedges(cls, cohort: Cohort) -> Inventory:
         return cls(cohort.membership, cohort.labels, cohort.completeness / 100, _universal_share(cohort))
 

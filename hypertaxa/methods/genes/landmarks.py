@@ -14,7 +14,7 @@ from scipy.sparse import csr_array
 from hypertaxa.compiled import compiled
 from hypertaxa.methods.genes.inventory import Inventory
 from hypertaxa.methods.kernels.lanes import intrinsic
-from hypertaxa.methods.kernels.sets import count_shared
+from hypertaxa.methods.kernels.sets import count_shared, inlined
 
 _RELATIVES = 96
 _WORD_BITS = 64
@@ -150,7 +150,7 @@ def _population(typing: Any, word: Any) -> Any:
     return types.uint64(types.uint64), emit
 
 
-@compiled(inline="always")
+@inlined
 def _shared_weight(left: NDArray, right: NDArray, word_weights: NDArray) -> int:
     total: Any = np.uint64(0)
     for word in range(len(word_weights)):

@@ -66,7 +66,7 @@ def _inventories(queries: Cohort, reference: Cohort) -> tuple[Inventory, Invento
     limits = [set(cohort.covered_kos) for cohort in (queries, reference) if cohort.covered_kos]
     covered = tuple(sorted(set.intersection(*limits))) if limits else ()
     asked = Inventory.of_kos(replace(queries, covered_kos=covered))
-    known = Inventory.of_kos(replace(reference, covered_kos=covered).on_covered_kos())
+    known = Inventory.of_covered_kos(replace(reference, covered_kos=covered))
     return asked, known
 
 

@@ -3,7 +3,6 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
@@ -12,11 +11,15 @@ from hypertaxa.methods.kernels.lanes import LANES, Lanes, load, splat, store
 from hypertaxa.methods.method import Tile
 
 _GROUP = 32 * LANES  # Organisms in one vector, a bit each.
+_STRIDE = 16  # Vectors that `_add_holders` takes at a time.
+
+# For a step of a kernel. LLVM inlines it in far less time than numba does.
+inlined = compiled(forceinline=True, no_cpython_wrapper=True)
 
 
 def jaccard(a: csr_array, b: csr_array) -> Tile:
     """1 − |A∩B| / |A∪B|."""
-    return _jaccard(count_shared(a, b), np.diff(a.indptr), np.diff(b.indptr))
+    return _jaccard(count_shared(a, b), _sizes(a), _sizes(b))
 
 
 def manhattan(a: csr_array, b: csr_array) -> Tile:
@@ -30,48 +33,75 @@ def manhattan(a: csr_array, b: csr_array) -> Tile:
 
 def cosine(a: csr_array, b: csr_array) -> Tile:
     """1 − |A∩B| / √(|A|·|B|)."""
-    return _cosine(count_shared(a, b), np.diff(a.indptr), np.diff(b.indptr))
+    return _cosine(count_shared(a, b), _sizes(a), _sizes(b))
 
 
 def count_shared(a: csr_array, b: csr_array) -> Tile:
     """|A∩B| for each row of `a` and each row of `b`. Stored entries count, whatever their values."""
-    return _count_shared(a.indptr, a.indices, b.indptr, b.indices, a.shape[1])
+    width = a.shape[1]
+    tile = np.empty((a.shape[0], b.shape[0]), np.float32)
+    padded = np.empty(width + _STRIDE, np.int32)
+    planes = np.empty((32, LANES), np.uint32)
+    counts = np.empty(_GROUP, np.int32)
+    rows = _rows(a)
+    indptr, indices = _rows(b)
+    for first in range(0, b.shape[0], _GROUP):
+        holders = np.zeros((width + 1, LANES), np.uint32)  # The last row stays empty, and pads A.
+        _mark_holders(indptr[first : first + _GROUP + 1], indices, holders)
+        _count_shared(*rows, holders, padded, planes, counts, tile, first)
+    return tile
+
+
+def _rows(sets: csr_array) -> tuple[NDArray[np.int64], NDArray[np.int32]]:
+    """In one pair of types, as every other pair would be compiled anew."""
+    return sets.indptr.astype(np.int64), sets.indices.astype(np.int32, copy=False)
+
+
+def _sizes(sets: csr_array) -> NDArray[np.int32]:
+    return np.diff(sets.indptr).astype(np.int32)
 
 
 @compiled
-def _count_shared(a_indptr: NDArray, a_indices: NDArray, b_indptr: NDArray, b_indices: NDArray, width: int) -> Tile:
-    """Add up, for the hyperedges of A, the bit vectors that say who in a group of B has each.
+def _mark_holders(indptr: NDArray, indices: NDArray, holders: NDArray) -> None:
+    """For each column, a vector of bits that says who in the group has it."""
+    for member in range(len(indptr) - 1):
+        lane = member % LANES
+        bit = np.uint32(1 << (member // LANES))
+        for entry in range(np.uint64(indptr[member]), np.uint64(indptr[member + 1])):
+            holders[np.uint32(indices[entry]), lane] |= bit
+
+
+@compiled
+def _count_shared(
+    indptr: NDArray,
+    indices: NDArray,
+    holders: NDArray,
+    padded: NDArray,
+    planes: NDArray,
+    counts: NDArray,
+    tile: Tile,
+    first: int,
+) -> None:
+    """Add up, for the hyperedges of each A, the vectors of their holders, into the tile's columns from `first` on.
 
     The 512 counters are bit-sliced: plane p holds bit p of each. So the cost follows the organism's size, and not
     the vocabulary's.
     """
-    tile = np.empty((len(a_indptr) - 1, len(b_indptr) - 1), np.float32)
-    holders = np.empty((width + 1, LANES), np.uint32)  # The last row stays empty, and pads A.
-    padded = np.empty(width + 16, np.int32)
-    planes = np.empty((32, LANES), np.uint32)
-    counts = np.empty(_GROUP, np.int32)
-    for first in range(0, tile.shape[1], _GROUP):
-        members = min(_GROUP, tile.shape[1] - first)
-        holders[:] = 0
+    remaining = tile.shape[1] - first
+    members = remaining if remaining < _GROUP else _GROUP
+    for row in range(tile.shape[0]):
+        start = indptr[row]
+        size = indptr[row + 1] - start
+        for index in range(size):
+            padded[index] = indices[np.uint64(start + index)]
+        for index in range(size, size + _STRIDE):
+            padded[index] = len(holders) - 1
+        _unslice(planes, _add_holders(holders, padded, size, planes), counts)
         for member in range(members):
-            lane = member % LANES
-            bit = np.uint32(1 << (member // LANES))
-            for hyperedge in b_indices[b_indptr[first + member] : b_indptr[first + member + 1]]:
-                holders[np.uint32(hyperedge), lane] |= bit
-        for row in range(tile.shape[0]):
-            hyperedges = a_indices[a_indptr[row] : a_indptr[row + 1]]
-            size = len(hyperedges)
-            for index in range(size):
-                padded[index] = hyperedges[index]
-            padded[size : size + 16] = width
-            _unslice(planes, _add_holders(holders, padded, size, planes), counts)
-            line = tile[row, first:]
-            for member in range(members):
-                line[member] = counts[member]
-    return tile
+            tile[row, np.uint64(first + member)] = counts[member]
 
 
-@njit(inline="always")
+@inlined
 def _add_holders(holders: NDArray, hyperedges: NDArray, size: int, planes: NDArray) -> int:
     """Harley and Seal's tree of carry-save adders, on sixteen rows at a time. Returns the planes in use."""
     depth = 4
@@ -79,7 +109,7 @@ def _add_holders(holders: NDArray, hyperedges: NDArray, size: int, planes: NDArr
         store(planes, depth, splat(0))
         depth += 1
     ones = twos = fours = eights = splat(0)
-    for at in range(0, size, 16):
+    for at in range(0, size, _STRIDE):
         ones, twos, fours, first = _add_eight(ones, twos, fours, holders, hyperedges, at)
         ones, twos, fours, second = _add_eight(ones, twos, fours, holders, hyperedges, at + 8)
         eights, carry = _add_bits(eights, first, second)
@@ -87,12 +117,14 @@ def _add_holders(holders: NDArray, hyperedges: NDArray, size: int, planes: NDArr
             held = load(planes, plane)
             store(planes, plane, held ^ carry)
             carry = held & carry
-    for plane, value in enumerate((ones, twos, fours, eights)):
-        store(planes, plane, value)
+    store(planes, 0, ones)
+    store(planes, 1, twos)
+    store(planes, 2, fours)
+    store(planes, 3, eights)
     return depth
 
 
-@njit(inline="always")
+@inlined
 def _add_eight(ones: Lanes, twos: Lanes, fours: Lanes, holders: NDArray, hyperedges: NDArray, at: int) -> Lanes:
     ones, twos, first = _add_four(ones, twos, holders, hyperedges, at)
     ones, twos, second = _add_four(ones, twos, holders, hyperedges, at + 4)
@@ -100,7 +132,7 @@ def _add_eight(ones: Lanes, twos: Lanes, fours: Lanes, holders: NDArray, hypered
     return ones, twos, fours, carry
 
 
-@njit(inline="always")
+@inlined
 def _add_four(ones: Lanes, twos: Lanes, holders: NDArray, hyperedges: NDArray, at: int) -> Lanes:
     ones, first = _add_bits(ones, load(holders, hyperedges[at]), load(holders, hyperedges[at + 1]))
     ones, second = _add_bits(ones, load(holders, hyperedges[at + 2]), load(holders, hyperedges[at + 3]))
@@ -108,16 +140,17 @@ def _add_four(ones: Lanes, twos: Lanes, holders: NDArray, hyperedges: NDArray, a
     return ones, twos, carry
 
 
-@njit
+@inlined
 def _add_bits(total: Lanes, first: Lanes, second: Lanes) -> Lanes:
     odd = first ^ second
     return total ^ odd, (first & second) | (total & odd)
 
 
-@njit(inline="always")
+@inlined
 def _unslice(planes: NDArray, depth: int, counts: NDArray) -> None:
     """Turn bit planes into integers. A lane holds two 16-bit fields, so that one pass serves two counters."""
-    counts[:] = 0
+    for row in range(_GROUP // LANES):
+        store(counts, row, splat(0))
     for lowest in range(0, depth, 16):
         for bit in range(16):
             pair = splat(0)
