@@ -1,5 +1,7 @@
 """The fast loss, gradients, convolution and embedding against the plain models, and what training promises."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,7 +13,7 @@ from benchmarks.plain_autoencoder import PlainAutoencoder, organism
 from hypertaxa import Cohort, embed, read
 from hypertaxa.errors import InputError
 from hypertaxa.methods import METHODS, fit
-from hypertaxa.methods.autoencoders import batches, devices
+from hypertaxa.methods.autoencoders import batches, checkpoints, devices
 from hypertaxa.methods.autoencoders import training as trainer
 from hypertaxa.methods.autoencoders.batches import Batch
 from hypertaxa.methods.autoencoders.model import gradients, initial_weights, loss_and_f1
@@ -148,6 +150,56 @@ def test_the_seed_alone_decides_the_embedding(name):
     assert found[0].equals(found[1])
     assert not found[0].equals(found[2])
     assert torch.tensor(1e-30) * 1e-10 > 0  # Denormals are back.
+
+
+def torch_settings():
+    return torch.backends.mkldnn.matmul.fp32_precision, torch.backends.cuda.matmul.fp32_precision
+
+
+@pytest.fixture
+def users_precision():
+    before = torch.backends.cuda.matmul.fp32_precision
+    torch.backends.cuda.matmul.fp32_precision = "tf32"
+    yield
+    torch.backends.cuda.matmul.fp32_precision = before
+
+
+def test_fits_on_two_threads_keep_their_settings_and_give_back_the_users(cohort, users_precision):
+    before = torch_settings()
+    representation = METHODS["hgae-complete"].representation
+    first_began = threading.Event()
+    second_began = threading.Event()
+    seen = set()
+
+    class First(Training):
+        def report(self, step, *_):
+            first_began.set()
+            if step == 0:
+                second_began.wait(0.3)  # In vain, if they take turns.
+
+    class Second(Training):
+        def report(self, *_):
+            second_began.set()
+            first.result(10)
+            seen.add(torch_settings())
+
+    with ThreadPoolExecutor(1) as pool:
+        first = pool.submit(representation.fit, cohort, representation.parameters(steps=2), First(0, "cpu"))
+        assert first_began.wait(60)
+        representation.fit(cohort, representation.parameters(steps=2), Second(0, "cpu"))
+    assert seen == {("bf16", "tf32")}
+    assert torch_settings() == before
+
+
+def test_a_large_model_is_saved_less_often(monkeypatch):
+    now = 0
+    monkeypatch.setattr(checkpoints, "monotonic", lambda: now)
+    training = Recorded()
+    saver = checkpoints.Checkpoints(training)
+    thirty_megabytes = {"compounds": torch.zeros(7_500_000)}
+    for now in range(1, 8):
+        saver.save_if_due(thirty_megabytes, [[now, 0, 0]])
+    assert [saved["curve"][0, 0] for saved in training.checkpoints] == [3, 6]
 
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")

@@ -1,11 +1,16 @@
-"""Where an auto-encoder trains."""
+"""Where an auto-encoder trains, and with which of PyTorch's settings."""
 
 import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
+from typing import Any
 
 from hypertaxa.errors import InputError
 
 _log = logging.getLogger(__name__)
+_SETTINGS_LOCK = threading.Lock()
 
 
 def chosen_device(asked: str) -> str:
@@ -35,3 +40,27 @@ def gpu_fault() -> str | None:
         _log.warning("%s. With the device auto, the auto-encoders train on the CPU.", fault)
         return fault
     return None
+
+
+@contextmanager
+def fast_and_repeatable() -> Iterator[None]:
+    """Threads would change the order of sums, and so the result. Denormals make a trained model many times slower.
+
+    On the CPU, products go to oneDNN, which may round their inputs to bfloat16. Threads and precision are settings of
+    the whole process, so fits take turns: one that ended would otherwise change them under another.
+    """
+    import torch
+
+    products: Any = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    with _SETTINGS_LOCK:
+        threads = torch.get_num_threads()
+        precision = products.fp32_precision
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)
+        products.fp32_precision = "bf16"
+        try:
+            yield
+        finally:
+            products.fp32_precision = precision
+            torch.set_flush_denormal(False)
+            torch.set_num_threads(threads)

@@ -1,8 +1,6 @@
 """The one trainer of the three auto-encoders."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import numpy as np
 import torch
@@ -11,14 +9,13 @@ from numpy.typing import NDArray
 from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.errors import InputError
 from hypertaxa.methods.autoencoders.batches import COHORT_CELLS, ORGANISM_CELLS, Batch
-from hypertaxa.methods.autoencoders.devices import chosen_device
+from hypertaxa.methods.autoencoders.checkpoints import Checkpoints, Curve
+from hypertaxa.methods.autoencoders.devices import chosen_device, fast_and_repeatable
 from hypertaxa.methods.autoencoders.model import gradients, initial_weights, loss_and_f1
 from hypertaxa.methods.autoencoders.optimiser import Optimiser, Rates
 from hypertaxa.methods.autoencoders.parameters import AutoencoderParameters
 from hypertaxa.methods.autoencoders.schedule import Round, allowed_rounds, is_finished
 from hypertaxa.methods.method import Training
-
-Curve = list[list[float]]  # Rows of step, loss and F1.
 
 # By the number of convolutions.
 RATES = (
@@ -39,11 +36,12 @@ def fit(cohort: Cohort, parameters: AutoencoderParameters, training: Training) -
     """Train, from the checkpoint if there is one. The state is the weights, their vocabulary and the curve."""
     device = torch.device(chosen_device(training.device))
     cohort = _without_gaps(cohort)
-    with _fast_and_repeatable():
+    with fast_and_repeatable():
         optimiser, curve = _start(cohort, parameters, training, device)
         trainer = Trainer(cohort, parameters, training.seed, device)
+        checkpoints = Checkpoints(training)
         for current in allowed_rounds(parameters, len(cohort), trainer.batch_size):
-            _train_round(trainer, optimiser, current, curve, training)
+            _train_round(trainer, optimiser, current, curve, training, checkpoints)
             f1_by_step = {step: f1 for step, _, f1 in curve}
             if is_finished(current, f1_by_step[current.start], f1_by_step[current.stop]):
                 break
@@ -106,7 +104,9 @@ class Trainer:
         return np.random.default_rng([self._seed, *stream])
 
 
-def _train_round(trainer: Trainer, optimiser: Optimiser, current: Round, curve: Curve, training: Training) -> None:
+def _train_round(
+    trainer: Trainer, optimiser: Optimiser, current: Round, curve: Curve, training: Training, checkpoints: Checkpoints
+) -> None:
     """Take those of a round's steps that the curve does not have yet, and extend it."""
     for pause in current.pauses():
         done = int(curve[-1][0]) if curve else 0
@@ -118,8 +118,7 @@ def _train_round(trainer: Trainer, optimiser: Optimiser, current: Round, curve: 
             raise InputError(f"The auto-encoder's training diverged by step {pause}. Lower its pace.")
         curve.append([pause, loss, f1])
         if current.start < pause < current.stop:
-            tensors = {name: tensor.to("cpu", copy=True).numpy() for name, tensor in optimiser.tensors.items()}
-            training.save_checkpoint(tensors | {"curve": np.array(curve)})
+            checkpoints.save_if_due(optimiser.tensors, curve)
         training.report(pause, current.stop, loss, f1)
 
 
@@ -160,22 +159,3 @@ def _without_gaps(cohort: Cohort) -> Cohort:
     if np.bincount(cohort.membership.indices, minlength=len(cohort.hyperedges)).all():
         return cohort
     return Cohort.from_pairs(cohort.organisms, cohort.hyperedges, *cohort.membership.nonzero())
-
-
-@contextmanager
-def _fast_and_repeatable() -> Iterator[None]:
-    """Threads would change the order of sums, and so the result. Denormals make a trained model many times slower.
-
-    Products are taken in bfloat16, and summed in float32, on processors that have instructions for it.
-    """
-    threads = torch.get_num_threads()
-    precision = torch.get_float32_matmul_precision()
-    torch.set_num_threads(1)
-    torch.set_flush_denormal(True)
-    torch.set_float32_matmul_precision("medium")
-    try:
-        yield
-    finally:
-        torch.set_float32_matmul_precision(precision)
-        torch.set_flush_denormal(False)
-        torch.set_num_threads(threads)
