@@ -140,6 +140,17 @@ def missing(cohorts: Mapping[str, Cohort], seed: int = 1, with_network: bool = T
         "archaea, every genome (targets: F1 0.83, calibration 0.07)": simulated_gaps(cohorts["archaea"], seed, False),
         "archaea, one genome a genus": simulated_gaps(cohorts["archaea"], seed, True),
     }
+    compare_predictors(tasks, with_network)
+
+
+def unseen_gaps(cohorts: Mapping[str, Cohort], seed: int = 1) -> None:
+    """On img, which had no part in the model. Its genomes with a genus are taken as complete."""
+    img = cohorts["img"]
+    named = with_completeness(img.take(img.taxonomy["genus"].notna().to_numpy()), 100.0)
+    compare_predictors({"img, one genome a genus": simulated_gaps(named, seed, True)}, with_network=False)
+
+
+def compare_predictors(tasks: Mapping[str, Iterator[Split]], with_network: bool) -> None:
     for name, task in tasks.items():
         splits = list(task)
         rows = {key: scores(splits, f) for key, f in PREDICTORS.items() if with_network or f is not network}

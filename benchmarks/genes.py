@@ -6,6 +6,7 @@
     unseen        the same on img, on which it was not
     bias          how the distance between MAGs of one species follows their completeness
     missing       predict_missing, a vote of five neighbours, and a network (the network takes minutes)
+    unseen_gaps   the first two on img, which had no part in the model
     complete      calls for complete genomes
     coefficients  fits the six coefficients of predict_missing again
     speed         on one thread: ko-jaccard against SimSIMD, and the costs of hypertaxa-ko and predict_missing
@@ -148,8 +149,14 @@ def speed(cohorts: Mapping[str, Cohort]) -> None:
 
 
 PARTS: dict[str, Callable[[Mapping[str, Cohort]], None]] = {
-    part.__name__: part
-    for part in (grouping, unseen, bias, gene_gaps.missing, gene_gaps.complete, gene_gaps.coefficients, speed)
+    "grouping": grouping,
+    "unseen": unseen,
+    "bias": bias,
+    "missing": gene_gaps.missing,
+    "unseen_gaps": gene_gaps.unseen_gaps,
+    "complete": gene_gaps.complete,
+    "coefficients": gene_gaps.coefficients,
+    "speed": speed,
 }
 
 

@@ -34,9 +34,13 @@ class Genes:
         """The KOs of two aligned cohorts if both have them, and otherwise their hyperedges."""
         queries = queries.on_covered_kos()
         reference = reference.on_covered_kos()
-        if queries.has_kos and reference.has_kos:
+        if not (queries.has_kos and reference.has_kos):
+            return cls(queries.membership, reference.membership)
+        if not reference.covered_kos:
             return cls(queries.ko_membership, reference.ko_membership)
-        return cls(queries.membership, reference.membership)
+        # If no organism of a snapshot has a KO, that is a gap in its annotation, and no sign of a new class.
+        held = np.flatnonzero(np.bincount(reference.ko_membership.indices))
+        return cls(queries.ko_membership[:, held], reference.ko_membership[:, held])
 
     def faults(self) -> NDArray[np.object_]:
         """For each query, why its nearest neighbour means nothing, or None."""

@@ -148,6 +148,16 @@ def test_the_default_compares_covered_kos_where_both_sides_have_them(split):
         place(queries, Cohort.from_sets({"a": [["x", "y"]]}))
 
 
+def test_covered_kos_that_no_organism_has_do_not_make_a_genome_new(split):
+    reference = as_kos(split[1])
+    unheld = [f"K9{number:04}" for number in range(2000)]
+    snapshot = replace(reference, covered_kos=(*reference.kos, *unheld))
+    known = reference.organisms[0]
+    table = place(Cohort.from_kos({"a": [*reference.kos_of(known), *unheld], "b": unheld}), snapshot, neighbours=1)
+    assert table.predicted_C3[0] == reference.taxonomy.C3[known]
+    assert table.reason_C3[1] == "too few genes"
+
+
 def test_a_fitted_state_is_used_and_checked(split):
     queries, reference = split
     reference = replace(reference, taxonomy=pd.DataFrame())
