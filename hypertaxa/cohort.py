@@ -296,6 +296,8 @@ class Cohort:
         if not self.covered_kos:
             return self
         kept = np.flatnonzero(_positions(self.kos, self.covered_kos) >= 0)
+        if len(kept) == len(self.kos):
+            return self
         return replace(self, kos=tuple(self.kos[column] for column in kept), ko_membership=self.ko_membership[:, kept])
 
     def select(self, ids: Iterable[str]) -> Cohort:

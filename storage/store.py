@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import shutil
 import zipfile
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -190,12 +191,21 @@ class Store:
     def _rename(self, source: str, target: str) -> None:
         old = Path(self._at(source))
         new = self._local_target(target)
+        arriving = old
+        if old.stat().st_dev != new.parent.stat().st_dev:  # A folder is linked to another disk.
+            arriving = atomic.temporary_beside(new)
+            (shutil.copytree if old.is_dir() else shutil.copy2)(old, arriving)
         displaced = atomic.temporary_beside(new)
         if old.is_dir() and new.exists():  # No rename replaces a folder.
             new.rename(displaced)
-        old.replace(new)
+        arriving.replace(new)
+        if old.exists():
+            self._discard(old.rename(atomic.temporary_beside(old)))  # So that no part of it is left under its name.
         if displaced.exists():
-            self.fs.rm(str(displaced), recursive=True)
+            self._discard(displaced)
+
+    def _discard(self, path: Path) -> None:
+        self.fs.rm(str(path), recursive=True)
 
     def _zip(self, path: str, members: Mapping[str, _R], suffix: str, dump: Callable[[io.BytesIO, _R], None]) -> None:
         buffer = io.BytesIO()

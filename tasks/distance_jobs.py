@@ -12,6 +12,7 @@ from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.evaluation.matrix import check_distances, mirrored
 from hypertaxa.methods.method import Features, Training
 from hypertaxa.study.assembly import Cost
+from hypertaxa.study.entrants import try_fitted
 from hypertaxa.study.provenance import device_used
 from storage.store import Store
 from storage.study import manifest, method_files, work
@@ -68,7 +69,8 @@ def _fit_anew(plan: Plan, name: str, topic: str) -> Cost:
         import_module("torch")  # Or whichever method came first would be charged for it.
     with measured() as cost:
         state = method.representation.fit(cohort, design.parameters[name], training)
-        store.save_arrays(work.path(key, "state.npz"), state)
+    try_fitted(design, name, state, cohort)
+    store.save_arrays(work.path(key, "state.npz"), state)
     for stale in plan.keys.resting_on(name).intersection(store.children(work.RESULTS)):
         store.remove(work.folder(stale))
     made = {"device": device_used(method, design.device), "state": method_files.state_digest(state)}

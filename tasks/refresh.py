@@ -127,11 +127,11 @@ def _size(content: Content) -> str:
 
 
 def _show_changes(summary: list[str], found: changes.Changes | None) -> None:
-    create_markdown_artifact("\n\n".join(summary), key="snapshot-diff", description="The snapshot, and what changed")
+    create_markdown_artifact("\n\n".join(summary), key="snapshot-diff", description="The snapshot, beside the last one")
     if found and len(found.organisms):
         rows = found.organisms.head(MOST_ARTIFACT_ROWS).to_dict("records")
         description = f"{len(rows):,} of the {len(found.organisms):,} rows of `hypertaxa snapshots diff`"
-        create_table_artifact(rows, key="changed-organisms", description=description)
+        create_table_artifact(rows, key="snapshot-changes", description=description)
 
 
 def _progress(stage: str, key: str) -> crawl.Progress:

@@ -150,7 +150,7 @@ def _share_on_map(cohort: Cohort, organisms: set[str], kegg_map: ReferenceMap) -
     return (
         f"Of the {np.count_nonzero(holders):,} distinct KOs in the files, {np.count_nonzero(holders_on_map):,} lie on "
         f"KEGG's map: {holders_on_map.sum() / max(holders.sum(), 1):.0%} of an average genome's. Methods on "
-        "hyperedges use only those."
+        "hyperedges use only those. Methods on KOs, and modules, are not limited to the map."
     )
 
 

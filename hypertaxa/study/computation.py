@@ -26,6 +26,7 @@ from hypertaxa.methods.method import Features
 from hypertaxa.methods.tiling import TILE_SIZE, blocks, even_tile_size, square_matrix
 from hypertaxa.study.assembly import Cost
 from hypertaxa.study.design import BASELINE, Design
+from hypertaxa.study.entrants import try_fitted
 
 THREADS = min(vars(config)["NUMBA_NUM_THREADS"], 16)  # numba counts the cores that this process may use.
 
@@ -104,6 +105,7 @@ class Computation:
         parameters = design.parameters[name].model_dump(exclude_unset=True)
         with self._timed("training", [name]):
             self._states[name] = fit(self._cohort, method, seed=design.seed, device=design.device, **parameters)
+        try_fitted(design, name, self._states[name], self._cohort)
 
     def _compute(self, pool: ThreadPoolExecutor, announce: Callable[[str], None]) -> None:
         for name in self.design.representations:

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from hypertaxa.cohort import Cohort
+from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.errors import InputError, listed
 from hypertaxa.evaluation.labelled import checked_values, sorted_square
 from hypertaxa.methods import METHODS, applicable_methods, find_method
 from hypertaxa.methods.method import Method
 from hypertaxa.methods.registry import BUILT_IN, NAME, NAME_RULE
-from hypertaxa.study.design import BASELINE
+from hypertaxa.study.design import BASELINE, Design
 from hypertaxa.study.trial import try_method
 
 Entrant: TypeAlias = str | Method | pd.DataFrame
@@ -54,6 +54,13 @@ def gather_entrants(cohort: Cohort, chosen: Entrant | Iterable[Entrant] | Mappin
 def own_methods(methods: Mapping[str, Method]) -> dict[str, Method]:
     """Those whose code is not ours."""
     return {name: method for name, method in methods.items() if BUILT_IN.get(method.name) is not method}
+
+
+def try_fitted(design: Design, representative: str, state: Arrays, cohort: Cohort) -> None:
+    """Try the user's own methods that rest on this state. Those that learn nothing were tried at the start."""
+    for name, method in own_methods(design.methods).items():
+        if design.representative[name] == representative:
+            try_method(name, method, state, cohort)
 
 
 def profile_methods(cohort: Cohort) -> list[str]:

@@ -13,10 +13,9 @@ from hypertaxa.errors import InputError, listed
 from hypertaxa.study.assembly import assemble
 from hypertaxa.study.computation import Computation, memory_needed
 from hypertaxa.study.design import Purpose, design_study
-from hypertaxa.study.entrants import Entrant, gather_entrants, own_methods
+from hypertaxa.study.entrants import Entrant, gather_entrants
 from hypertaxa.study.provenance import describe, device_used
 from hypertaxa.study.study import Study
-from hypertaxa.study.trial import try_method
 
 
 def run_study(
@@ -117,9 +116,6 @@ def carry_out_study(
 ) -> Study:
     computation.run(announce)
     design = computation.design
-    for name, method in own_methods(design.methods).items():
-        if state := computation.state(name):
-            try_method(name, method, state, computation.cohort())
     provenance = describe(design, command=command, inputs=inputs or {}, snapshot=computation.cohort().origin.snapshot)
     trained = {name: method for name, method in design.methods.items() if method.representation.uses_gpu}
     provenance["devices"] = {name: device_used(method, design.device) for name, method in trained.items()}

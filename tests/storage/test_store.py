@@ -1,4 +1,6 @@
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -123,3 +125,16 @@ def test_only_our_own_unfinished_writes_are_cleared(store):
         store.write(path, b"half")
     work.tidy(store, set())
     assert [store.exists(path) for path in (*ours, "download.partial")] == [False, False, True]
+
+
+def test_a_move_works_where_a_folder_is_linked_to_another_disk(tmp_path):
+    if not Path("/dev/shm").is_dir() or Path("/dev/shm").stat().st_dev == tmp_path.stat().st_dev:
+        pytest.skip("there is no second file system")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as elsewhere:
+        (tmp_path / "work").symlink_to(elsewhere)
+        store = Store(tmp_path)
+        for path in "work/file", "work/folder/inner", "folder/stale":
+            store.write(path, path.encode())
+        for name in "file", "folder":
+            store.move(f"work/{name}", name)
+        assert (store.read("file"), store.children("folder"), store.children("work")) == (b"work/file", ["inner"], [])
