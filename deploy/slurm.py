@@ -56,6 +56,8 @@ def main() -> int:
             signal.signal(stop_signal, leave)
     # Dask's HTTP pages would answer without the certificate. Jobs inherit this environment.
     os.environ.update({f"DASK_DISTRIBUTED__{role}__HTTP__ROUTES": "[]" for role in ("SCHEDULER", "WORKER")})
+    # In Python 3.11 the profiler can deadlock a worker with the garbage collector.
+    os.environ["DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED"] = "False"
     dask.config.refresh()
     where = {"interface": options.interface} if options.interface else {"host": socket.gethostname()}
     with SLURMCluster(

@@ -1,12 +1,14 @@
 """The scheduled flow: refresh KEGG, study it if that is new, and publish the study."""
 
 import multiprocessing
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from prefect import State, flow, get_client, get_run_logger
+from prefect.client.schemas.filters import FlowRunFilter
 from prefect.client.schemas.objects import FlowRun
+from prefect.client.schemas.sorting import FlowRunSort
 from prefect.context import FlowRunContext
-from prefect.states import Completed, Failed
+from prefect.states import Completed, Failed, Scheduled
 
 from flows.logs import quieten_service
 from flows.options import StudyOptions
@@ -20,6 +22,8 @@ from storage.store import Store, key_of
 from storage.study.lease import Lease
 from storage.study.opening import open_study
 from tasks import publishing
+
+TICK_DELAY = timedelta(seconds=10)  # In which a trial ends, and frees the deployment's one slot.
 
 
 def dated_name(when: datetime) -> str:
@@ -53,19 +57,23 @@ def refresh_then_study(
     if runner := multiprocessing.parent_process():
         follow_parent(runner.pid or 0)
     quieten_service()
+    choices = Choices(methods=methods, seed=seed, resamples=resamples)
+    is_trial = _is_trial(choices)
     try:
-        return _refresh_then_study(Choices(methods=methods, seed=seed, resamples=resamples), allow_shrink)
+        return _refresh_then_study(choices, allow_shrink, is_trial)
     except HypertaxaError as error:
         get_run_logger().error(str(error))
         return Failed(message=str(error))
+    finally:
+        if is_trial:
+            _reschedule_tick(_this_run())
 
 
-def _refresh_then_study(choices: Choices, allow_shrink: bool) -> State:
+def _refresh_then_study(choices: Choices, allow_shrink: bool, is_trial: bool) -> State:
     logger = get_run_logger()
     setup = Setup.inherited()
     options = choices.applied_to(setup.study)
     options.check()
-    is_trial = _is_trial(choices)
     publications = Publications(Store(options.out), logger.info)
     publications.claim()
     lease = Lease(publications.store, logger.info)
@@ -108,6 +116,24 @@ def _is_trial(choices: Choices) -> bool:
         return False
     with get_client(sync_client=True) as client:
         return choices != Choices.model_validate(client.read_deployment(run.deployment_id).parameters)
+
+
+def _reschedule_tick(trial: FlowRun) -> None:
+    """A trial publishes nothing, so the last tick that it has displaced runs after it."""
+    now = datetime.now(UTC)
+    were_due = {
+        "deployment_id": {"any_": [trial.deployment_id]},
+        "state": {"type": {"any_": ["CANCELLED"]}},
+        "expected_start_time": {"before_": now},
+    }
+    with get_client(sync_client=True) as client:
+        cancelled = client.read_flow_runs(
+            flow_run_filter=FlowRunFilter.model_validate(were_due), sort=FlowRunSort.EXPECTED_START_TIME_DESC
+        )
+        tick = next((run for run in cancelled if run.auto_scheduled and not run.run_count), None)
+        if tick and tick.state and tick.state.timestamp > (trial.expected_start_time or now):
+            client.set_flow_run_state(tick.id, Scheduled(scheduled_time=now + TICK_DELAY), force=True)
+            get_run_logger().info("A tick of the schedule came during this trial, and runs next.")
 
 
 def _this_run() -> FlowRun:

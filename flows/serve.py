@@ -33,7 +33,7 @@ from hypertaxa.errors import InputError
 from storage import atomic
 
 DEPLOYMENT = "kegg"
-FORM_VERSION = "2"  # What was saved for another form does not apply to this one.
+FORM_VERSION = "2"  # Of version 1 nothing is kept: it had other fields, and it paused itself whenever it stopped.
 POLL_SECONDS = 5
 
 _LAST_COMMAND_LINE = "last-serve.json"

@@ -28,4 +28,4 @@ def report_link(study: str) -> str | None:
 
 def linked_study(scheme: str, path: str) -> str | None:
     """The study that these parts of a link under ROUTE stand for."""
-    return _SCHEMES[scheme] + path if scheme in _SCHEMES else None
+    return _SCHEMES[scheme] + path if scheme in _SCHEMES and "\0" not in path else None

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 from prefect import get_run_logger
@@ -34,9 +35,10 @@ class Progress:
         self._first: dict[str, float] = {}
         self._last: dict[str, float] = {}
         self._lock = threading.Lock()
-        self._updated = self._logged = time.monotonic()
+        self._updated = time.monotonic()
+        self._logged = self._updated
         self._logger = get_run_logger()
-        self._artifact: Any = create_progress_artifact(0, description="Starting")
+        self._artifact: Any = create_progress_artifact(0, key="study-progress", description="Starting")
 
     @contextmanager
     def shown(self) -> Iterator[None]:
@@ -51,8 +53,12 @@ class Progress:
     @contextmanager
     def stage(self, name: str) -> Iterator[Callable[[], None]]:
         """Yields the function to call after each job."""
-        self._first.setdefault(name, time.monotonic())
-        self._bars.start_task(self._stages[name])
+        with self._lock:
+            is_new = name not in self._first
+            self._first.setdefault(name, time.monotonic())
+            self._bars.start_task(self._stages[name])
+        if is_new:  # Its first job may take minutes.
+            self._show(self._under_way())
         yield partial(self._advance, name)
         self._last[name] = time.monotonic()
 
@@ -63,10 +69,9 @@ class Progress:
     def _advance(self, stage: str) -> None:
         with self._lock:
             self._bars.advance(self._stages[stage])
-            bars = self._bars.tasks
             now = time.monotonic()
-            under_way = "; ".join(_count(bar) for bar in bars if bar.started and not bar.finished)
-            [advanced] = (bar for bar in bars if bar.description == stage)
+            under_way = self._under_way()
+            [advanced] = (bar for bar in self._bars.tasks if bar.description == stage)
             if advanced.completed == advanced.total:
                 self._logger.info(f"{_count(advanced)} done.")
             elif now - self._logged > _SECONDS_BETWEEN_LOG_LINES:
@@ -75,8 +80,14 @@ class Progress:
             if now - self._updated < _SECONDS_BETWEEN_UPDATES:
                 return
             self._updated = now
-        percent = round(sum(bar.percentage for bar in bars) / len(bars))
-        update_progress_artifact(self._artifact, percent, description=under_way or f"{stage} done")
+        self._show(under_way or f"{stage} done")
+
+    def _under_way(self) -> str:
+        return "; ".join(_count(bar) for bar in self._bars.tasks if bar.started and not bar.finished)
+
+    def _show(self, description: str) -> None:
+        percent = round(fmean(bar.percentage for bar in self._bars.tasks))
+        update_progress_artifact(self._artifact, percent, description=description)
 
 
 def _count(bar: progress.Task) -> str:

@@ -16,6 +16,7 @@ from filelock import FileLock, Timeout
 from prefect.server import models
 from prefect.server.database import provide_database_interface
 from prefect.server.schemas import filters, states
+from sqlalchemy.exc import DatabaseError
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 SWEEP_SECONDS = 5
@@ -55,9 +56,9 @@ async def keep_sweeping(history: Path) -> None:
 
 
 async def sweep(history: Path) -> None:
-    """Close the unfinished runs of every server that is gone."""
+    """Close the unfinished runs of every server that is gone. If the history is busy or damaged, that can wait."""
     for listing in (history / _FOLDER).glob("*.runs"):
-        with suppress(Timeout, FileNotFoundError), _lock(listing).acquire(blocking=False):
+        with suppress(Timeout, FileNotFoundError, DatabaseError), _lock(listing).acquire(blocking=False):
             for run in set(re.findall(r"[0-9a-f-]{36}", listing.read_text(errors="replace"))):
                 await _close(UUID(run))
             listing.unlink()

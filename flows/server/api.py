@@ -20,7 +20,7 @@ from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from urllib.request import proxy_bypass
 
-from flows.server import history
+from flows.server import DamagedHistory, history
 from hypertaxa.errors import HypertaxaError, InputError
 from storage import atomic, workspace
 from tasks import links
@@ -30,6 +30,7 @@ LOOPBACK = "127.0.0.1"
 SERVE_LOCK = "serve"
 START_SECONDS = 300
 STOP_SECONDS = 10
+HEARTBEAT_SECONDS = 30
 
 NO_TELEMETRY = {
     "DO_NOT_TRACK": "1",
@@ -57,7 +58,7 @@ def prefect_api(*, ui_port: int | None = None) -> Iterator[Wait]:
             _claim_workspace(stack)
         if url := os.environ.get("PREFECT_API_URL"):
             settings = _outside_settings(url)
-            wait: Wait = _check_outside_server
+            wait: Wait = partial(_join_outside_server, stack)
         else:
             url = stack.enter_context(_private_server(ui_port))
             settings = _private_settings(url)
@@ -111,12 +112,20 @@ def _outside_settings(url: str) -> dict[str, str]:
     settings = {
         "PREFECT_HOME": os.environ.get("PREFECT_HOME") or str(state_folder()),
         "PREFECT_API_URL": parts._replace(netloc=host).geturl(),
+        "PREFECT_FLOWS_HEARTBEAT_FREQUENCY": str(HEARTBEAT_SECONDS),
     }
     if credentials:
         settings["PREFECT_API_AUTH_STRING"] = unquote(credentials)
     if parts.hostname and (parts.hostname in (LOOPBACK, "localhost") or proxy_bypass(parts.hostname)):
         settings |= _without_proxy()
     return settings
+
+
+def _join_outside_server(stack: ExitStack) -> None:
+    from flows.server import heartbeat
+
+    _check_outside_server()
+    stack.enter_context(heartbeat.watched())
 
 
 def _check_outside_server() -> None:
@@ -197,7 +206,16 @@ def _private_server(ui_port: int | None) -> Iterator[str]:
         if ui_port is not None:
             atomic.write_text(state_folder() / "url", origin)
             stack.callback((state_folder() / "url").unlink, missing_ok=True)
-        yield f"{origin}/api"
+        try:
+            yield f"{origin}/api"
+        except Exception:
+            _stop(process)
+            if process.returncode != history.DAMAGED_STATUS:
+                raise
+            raise DamagedHistory(
+                f"The history of runs, {folder / history.DATABASE}, was damaged during this command. No result "
+                "depends on it. Run the same command again: it begins a new history, and finished work is kept."
+            ) from None
 
 
 def _claim_workspace(stack: ExitStack) -> None:

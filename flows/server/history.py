@@ -18,6 +18,7 @@ from storage import atomic, workspace
 VARIABLE = "HYPERTAXA_HISTORY"
 DATABASE = "prefect.db"
 SET_ASIDE = "damaged.db"
+DAMAGED_STATUS = 3  # With which a server ends that has met damage.
 
 _STAMP = "migrated-for"
 _OWNER_ONLY = 0o700

@@ -29,14 +29,15 @@ def follow_parent(parent: int) -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-async def serve(listener: socket.socket, folder: Path, with_ui: bool) -> None:
+async def serve(listener: socket.socket, folder: Path, with_ui: bool) -> int:
+    """Returns the status to end with."""
     # Starting makes millions of objects that all stay. Searching them for garbage is a large part of its cost.
     gc.disable()
     import uvicorn
     from prefect.server.api.server import create_app
     from starlette.types import ASGIApp
 
-    from flows.server import abandoned
+    from flows.server import abandoned, damage
     from flows.server.reports import prefect_with_reports
 
     async def answer(app: ASGIApp) -> None:
@@ -48,17 +49,20 @@ async def serve(listener: socket.socket, folder: Path, with_ui: bool) -> None:
         await server.serve([listener])
 
     await history.migrate(folder)
+    watch = damage.Watch(folder / history.DATABASE)
     if with_ui:
         sweeping = asyncio.create_task(abandoned.keep_sweeping(folder))
-        await answer(prefect_with_reports())
+        await answer(watch.over(prefect_with_reports()))
         sweeping.cancel()
     else:
-        async with abandoned.watching(create_app(ephemeral=True), folder) as app:
+        async with abandoned.watching(watch.over(create_app(ephemeral=True)), folder) as app:
             await answer(app)
+    return history.DAMAGED_STATUS if watch.found else 0
 
 
 if __name__ == "__main__":
     descriptor, parent_id, mode = sys.argv[1:]
     follow_parent(int(parent_id))
-    asyncio.run(serve(socket.socket(fileno=int(descriptor)), Path(os.environ["PREFECT_HOME"]), with_ui=mode == "ui"))
-    os._exit(0)  # The database is closed, and the command would wait while Python takes Prefect apart.
+    handed_over = socket.socket(fileno=int(descriptor))
+    status = asyncio.run(serve(handed_over, Path(os.environ["PREFECT_HOME"]), with_ui=mode == "ui"))
+    os._exit(status)  # The database is closed, and the command would wait while Python takes Prefect apart.

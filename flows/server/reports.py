@@ -56,8 +56,12 @@ def _has_password(request: Request) -> bool:
 
 
 def _read_report(study: str) -> bytes | None:
+    """Only the file that a study's manifest describes: anyone may have put another of that name in a folder."""
     from storage.store import Store
-    from storage.study.manifest import NAME as MANIFEST
+    from storage.study.manifest import read_manifest
 
     store = Store(study)
-    return store.read(links.REPORT) if store.exists(MANIFEST) else None
+    manifest = read_manifest(store)
+    if manifest is None or links.REPORT not in manifest["files"]:
+        return None
+    return store.read(links.REPORT) if store.size(links.REPORT) == manifest["files"][links.REPORT] else None

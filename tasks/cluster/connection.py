@@ -30,7 +30,7 @@ _PRIVATE: dict[str, object] = {
     # Dask's HTTP pages would answer without the certificate.
     "distributed.scheduler.http.routes": [],
     "distributed.worker.http.routes": [],
-    "distributed.worker.profile.enabled": False,
+    "distributed.worker.profile.enabled": False,  # In Python 3.11 it can deadlock with the garbage collector.
     "distributed.admin.tick.interval": "500ms",
     # Dask's default hands every freed tile back to the system, and pays a page fault to get it again.
     "distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": 64 << 20,

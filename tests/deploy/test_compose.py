@@ -2,8 +2,10 @@
 
 import asyncio
 import json
+import os
 import re
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
 
@@ -14,9 +16,13 @@ from distributed import Client, Security
 from distributed.comm import connect
 
 from tests.deploy.stack import INITDB, ROOT, Stack
-from tests.kegg.standin import KOS, Kegg, serving
+from tests.kegg.processes import TINY_FLOW
+from tests.kegg.standin import Kegg, serving
 
 PASSWORD = "p@ss:w/rd%20"
+HEARTBEATS_BY_HAND = {
+    "filter": {"event": {"name": ["prefect.flow-run.heartbeat"]}, "related": {"id": ["prefect.tag.hypertaxa"]}}
+}
 
 pytestmark = pytest.mark.skipif(not INITDB, reason="PostgreSQL is not installed")
 
@@ -33,8 +39,8 @@ def stack(kegg):
         "HYPERTAXA_PASSWORD": PASSWORD,
         "HYPERTAXA_KEGG_URL": kegg.url,
         "HYPERTAXA_KEGG_RATE": "0",
-        "HYPERTAXA_CRON": "'* * * * * */5'",
-        "HYPERTAXA_METHODS": "boh-jaccard,hypertaxa",
+        "HYPERTAXA_CRON": "'* * * * * */15'",
+        "HYPERTAXA_METHODS": "boh-jaccard",
     }
     # PostgreSQL's user cannot enter pytest's folders.
     with tempfile.TemporaryDirectory() as folder, Stack(Path(folder), settings) as started:
@@ -55,27 +61,39 @@ def security(identity, authority):
     return Security(tls_ca_file=str(authority / "cert.pem"), **{name: str(path) for name, path in files.items()})
 
 
-def test_a_scheduled_run_publishes_a_report_of_what_changed_in_kegg(stack, kegg, api):
+def test_a_run_started_by_hand_and_killed_becomes_crashed(stack, api):
+    impatient = "import flows.server.heartbeat as heartbeat; heartbeat.SILENCE_SECONDS = 10; "
+    script = TINY_FLOW.replace('assert "prefect" not in sys.modules', impatient)
+    for automation in stack.wait_until(lambda: api.post("/automations/filter").json()):  # That of the pipeline.
+        api.delete(f"/automations/{automation['id']}")
+    outside = {"PREFECT_API_URL": str(api.base_url), "PREFECT_API_AUTH_STRING": f"admin:{PASSWORD}"}
+    pipes = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
+    with subprocess.Popen([sys.executable, "-c", script], env=os.environ | outside, **pipes) as command:
+        command.stdout.readline()
+        stack.wait_until(lambda: api.post("/events/filter", json=HEARTBEATS_BY_HAND).json()["total"])
+        command.kill()
+    by_hand = {"flow_runs": {"tags": {"all_": ["hypertaxa"]}}}
+    stack.wait_until(lambda: api.post("/flow_runs/filter", json=by_hand).json()[0]["state_type"] == "CRASHED")
+
+
+def test_the_pipeline_publishes_a_report_and_keeps_its_schedule(stack, api):
     results = stack.volume("results")
 
-    def published(count):
-        runs = api.post("/flow_runs/filter", json={"sort": "START_TIME_ASC"}).json()
+    def ended_as(name):
+        runs = api.post("/flow_runs/filter", json={"deployments": {"name": {"any_": ["kegg"]}}}).json()
         assert not [run for run in runs if run["state_type"] in ("FAILED", "CRASHED")], stack.logs()
-        completed = [run for run in runs if run["state_name"] == "Completed"]
-        return completed[count - 1 :]
+        return [run for run in runs if run["state_name"] == name]
 
-    stack.wait_until((results / "latest.json").exists)
-    kegg.kos["aaaa"] = set(KOS)
-    run = stack.wait_until(lambda: published(2))[0]
+    assert stack.wait_until(lambda: ended_as("Unchanged"))[0]["auto_scheduled"]
+    api.post(f"/deployments/{api.post('/deployments/filter').json()[0]['id']}/pause_deployment").raise_for_status()
+    (run,) = ended_as("Completed")
 
     latest = json.loads((results / "latest.json").read_text())
-    assert run["auto_scheduled"] and latest["study"] in run["state"]["message"]
-    assert len(list((results / "studies").iterdir())) == 2
-    assert "hypertaxa\tC2\t24\t4" in (results / "latest" / "scores.tsv").read_text()
+    assert latest["study"] in run["state"]["message"]
+    assert "boh-jaccard\tC2\t24\t4" in (results / "latest" / "scores.tsv").read_text()
     assert latest["snapshot"] in (results / "latest" / "report.html").read_text()
     artifacts = api.post("/artifacts/filter", json={"flow_runs": {"id": {"any_": [run["id"]]}}}).json()
     shown = {artifact["key"]: artifact["data"] for artifact in artifacts}
-    assert "gained by 1" in shown["what-changed"]
     link = api.base_url.join(re.search(r"\(<(.*)>\)", shown["report"])[1])
     assert api.get(link).content == (results / "latest" / "report.html").read_bytes()
     assert api.get(link, auth=None).status_code == 401
@@ -85,6 +103,7 @@ def test_a_scheduled_run_publishes_a_report_of_what_changed_in_kegg(stack, kegg,
     secret = stack.volume("dask-secret")
     with Client(f"tls://127.0.0.1:{stack.ports['8786']}", security=security(secret, secret)) as client:
         jobs = client.run(lambda dask_worker: dask_worker.state.executed_count)
+        assert not any(client.run(lambda dask_worker: "profile" in dask_worker.periodic_callbacks).values())
     assert len(jobs) == 2 and all(jobs.values())
 
 

@@ -5,6 +5,24 @@ from pathlib import Path
 import psutil
 
 HYPERTAXA = str(Path(sys.executable).with_name("hypertaxa"))
+TINY_FLOW = """
+import os, sys
+from flows.server.api import prefect_api
+
+with prefect_api() as wait:
+    assert "prefect" not in sys.modules
+    from prefect import flow, get_run_logger, task
+
+    wait()
+
+    @task
+    def speak():
+        print(os.environ["PREFECT_API_URL"], flush=True)
+        sys.stdin.read()
+        get_run_logger().info("last words")
+
+    flow(lambda: speak())()
+"""
 
 
 def survivors(processes, seconds=20):

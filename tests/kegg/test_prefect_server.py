@@ -1,3 +1,4 @@
+import asyncio
 import os
 import platform
 import sqlite3
@@ -10,31 +11,13 @@ from types import SimpleNamespace
 import httpx
 import psutil
 import pytest
+from fastapi import FastAPI
 
-from flows.server import history
+from flows.server import DamagedHistory, damage, history
 from flows.server.api import password_file, prefect_api, state_folder, ui_url
 from hypertaxa.errors import HypertaxaError, InputError
-from tests.kegg.processes import survivors
+from tests.kegg.processes import TINY_FLOW, survivors
 from tests.prefect_home import fresh_home
-
-TINY_FLOW = """
-import os, sys
-from flows.server.api import prefect_api
-
-with prefect_api() as wait:
-    assert "prefect" not in sys.modules
-    from prefect import flow, get_run_logger, task
-
-    wait()
-
-    @task
-    def speak():
-        print(os.environ["PREFECT_API_URL"], flush=True)
-        sys.stdin.read()
-        get_run_logger().info("last words")
-
-    flow(lambda: speak())()
-"""
 
 
 def test_two_commands_run_private_servers_at_once_that_end_with_them(tmp_path_factory, monkeypatch):
@@ -74,9 +57,13 @@ def test_a_damaged_history_stops_nothing_and_a_run_killed_with_its_server_is_clo
     tmp_path_factory, monkeypatch
 ):
     monkeypatch.setenv("HYPERTAXA_HOME", str(fresh_home(tmp_path_factory)))
-    with (state_folder() / "prefect.db").open("r+b") as database:
-        database.seek(200_000)
-        database.write(b"damage" * 10_000)
+    with pytest.raises(DamagedHistory), prefect_api() as wait:
+        wait()
+        with (state_folder() / "prefect.db").open("r+b") as database:
+            database.seek(8192)
+            database.write(b"damage" * 200_000)
+        login = tuple(password_file().read_text().strip().split(":"))
+        httpx.post(f"{os.environ['PREFECT_API_URL']}/logs/filter", auth=login).raise_for_status()
     pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
     with subprocess.Popen([sys.executable, "-c", TINY_FLOW], **pipes, text=True) as command:
         assert command.stdout.readline().startswith("http://127.0.0.1:")
@@ -87,6 +74,18 @@ def test_a_damaged_history_stops_nothing_and_a_run_killed_with_its_server_is_clo
     with prefect_api() as wait:
         wait()
     assert flow_run_states() == ["CRASHED"]
+
+
+def test_a_server_whose_history_another_command_has_set_aside_answers_no_more(tmp_path):
+    database = tmp_path / "prefect.db"
+    database.touch()
+    app = FastAPI()
+    app.api_app = app
+    client = httpx.AsyncClient(transport=httpx.ASGITransport(damage.Watch(database).over(app)))
+    assert asyncio.run(client.get("http://127.0.0.1/openapi.json")).status_code == 200
+    database.rename(tmp_path / "damaged.db")
+    database.touch()
+    assert asyncio.run(client.get("http://127.0.0.1/openapi.json")).status_code == 410
 
 
 def test_machines_that_share_a_workspace_keep_their_histories_on_their_own_disks(home, tmp_path, monkeypatch):

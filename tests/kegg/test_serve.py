@@ -87,7 +87,10 @@ class Served:
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
-    """Run 1 publishes. 2 stores a changed KEGG and fails, 3 publishes that, 4 finds nothing new, and 5 is a trial."""
+    """Run 1 publishes. 2 stores a changed KEGG and fails, 3 publishes that, 4 finds nothing new, and 5 is a trial.
+
+    Run 6 is a tick that came during the trial. It stays at the gate.
+    """
     folder = tmp_path_factory.mktemp("user")
     (folder / "tasks.py").write_text("raise SystemExit('This is the tasks.py of a user.')")
     config = folder / "config.toml"
@@ -119,6 +122,11 @@ def served(tmp_path_factory):
             served.act("pause_deployment").raise_for_status()
             served.finish_run(4)
             served.start_run("Other seed", seed=3, resamples=0).raise_for_status()
+            served.reach_run(5)
+            cancelled = len(served.runs)
+            served.act("resume_deployment").raise_for_status()
+            served.wait_until(lambda: len(served.runs) > cancelled)
+            served.act("pause_deployment").raise_for_status()
             served.finish_run(5)
             with serving(Kegg()) as other:
                 subprocess.run([HYPERTAXA, "refresh", "--map-only", "--rate=0", "--kegg-url", other.url], check=True)
@@ -130,7 +138,13 @@ def served(tmp_path_factory):
 
 
 def test_a_failed_study_is_run_again_and_an_unchanged_kegg_is_not_studied(served):
-    assert [run["state_name"] for run in served.started] == ["Completed", "Failed", "Completed", "Unchanged", "Trial"]
+    assert [run["state_name"] for run in served.started[:5]] == [
+        "Completed",
+        "Failed",
+        "Completed",
+        "Unchanged",
+        "Trial",
+    ]
     assert all(run["auto_scheduled"] for run in served.started[:4])
     _, study = sorted((served.out / "studies").iterdir())
     latest = json.loads((served.out / "latest.json").read_text())
@@ -173,7 +187,7 @@ def test_the_form_has_few_fields_all_explained_and_a_wrong_value_starts_no_run(s
 def test_the_schedule_has_its_time_zone_and_runs_never_overlap(served):
     assert served.deployment["schedules"][0]["schedule"]["timezone"] == "Asia/Tokyo"
     assert any(run["state_type"] == "CANCELLED" for run in served.runs)
-    assert all(one["end_time"] <= following["start_time"] for one, following in pairwise(served.started))
+    assert all(one["end_time"] <= following["start_time"] for one, following in pairwise(served.started[:5]))
 
 
 def test_a_run_started_by_hand_shows_in_the_same_ui_and_a_second_serve_is_refused(served):
@@ -228,9 +242,27 @@ def test_the_ui_asks_for_the_password_and_links_a_report_that_cannot_call_the_ap
     assert {"Read KO assignments", "Distances of boh-jaccard"} <= {task["name"] for task in tasks}
 
 
-def test_stopping_during_a_run_leaves_no_process(served):
-    served.start_run("Stopped").raise_for_status()
+def test_a_tick_that_came_during_a_trial_runs_after_it(served):
     served.reach_run(6)
+    trial, tick = served.started[4:]
+    assert served.deployment["paused"]  # So no other tick can have come since.
+    assert tick["auto_scheduled"] and trial["end_time"] < tick["state"]["timestamp"]
+
+
+def test_only_the_report_of_a_study_is_given_out(served, tmp_path):
+    def status(folder):
+        return httpx.get(f"{served.ui}/reports/file{folder}/report.html", auth=served.api.auth).status_code
+
+    assert status(served.out / "latest") == 200
+    (tmp_path / "report.html").write_text("Another program's page.")
+    (tmp_path / "manifest.json").write_text("{}")
+    assert status(tmp_path) == 404
+    shutil.copy(served.out / "latest" / "manifest.json", tmp_path)
+    assert status(tmp_path) == 404
+    assert status("/a%00b") == 404
+
+
+def test_stopping_during_a_run_leaves_no_process(served):
     children = psutil.Process(served.process.pid).children(recursive=True)
     assert len(children) >= 2
     served.process.terminate()
