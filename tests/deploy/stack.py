@@ -117,6 +117,7 @@ class Stack(ExitStack):
         given = dict(line.split("=", 1) for line in lines if not line.startswith("#")) | service.get("environment", {})
         folders = [ROOT / "docker" / "bin", Path(sys.executable).parent, Path(INITDB).parent, "/usr/bin", "/bin"]
         environment = {"PATH": os.pathsep.join(map(str, folders)), "HOME": str(self.volume(f"{name}-home"))}
+        environment["PYTHONPATH"] = str(ROOT)  # This checkout, whichever is installed.
         for key, value in given.items():
             # A variable with no value is passed on from the operator. So KEGG's URL cannot be left at its default.
             environment[key] = self.settings[key] if value is None else translated(value)
