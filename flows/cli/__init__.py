@@ -9,6 +9,7 @@ import typer
 
 import hypertaxa
 from flows.cli import genomes, kegg, place, profile, serve, study
+from flows.server import DamagedHistory
 from hypertaxa.errors import HypertaxaError
 
 app = typer.Typer(
@@ -35,10 +36,17 @@ def _options(
     pass
 
 
+def _run_command() -> None:
+    try:
+        app(prog_name="hypertaxa")
+    except DamagedHistory:
+        app(prog_name="hypertaxa")  # The same command begins a new history, and resumes.
+
+
 def main() -> None:
     gc.set_threshold(1_000_000)  # Importing makes a million objects and no garbage: collecting only slows it.
     atexit.register(gc.freeze)  # Or Python searches every module for garbage as it ends.
     try:
-        app(prog_name="hypertaxa")
+        _run_command()
     except HypertaxaError as error:
         sys.exit(f"Error: {error}")

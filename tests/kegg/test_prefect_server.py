@@ -13,6 +13,7 @@ import psutil
 import pytest
 from fastapi import FastAPI
 
+from flows import cli
 from flows.server import DamagedHistory, damage, history
 from flows.server.api import password_file, prefect_api, state_folder, ui_url
 from hypertaxa.errors import HypertaxaError, InputError
@@ -74,6 +75,20 @@ def test_a_damaged_history_stops_nothing_and_a_run_killed_with_its_server_is_clo
     with prefect_api() as wait:
         wait()
     assert flow_run_states() == ["CRASHED"]
+
+
+def test_a_command_whose_history_was_damaged_starts_once_more(monkeypatch):
+    attempts = []
+
+    def command(prog_name):
+        attempts.append(prog_name)
+        raise DamagedHistory("Damaged.")
+
+    monkeypatch.setattr(cli, "app", command)
+    monkeypatch.setattr(cli.gc, "set_threshold", lambda threshold: None)
+    with pytest.raises(SystemExit, match="Error: Damaged"):
+        cli.main()
+    assert len(attempts) == 2
 
 
 def test_a_server_whose_history_another_command_has_set_aside_answers_no_more(tmp_path):
