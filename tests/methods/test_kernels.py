@@ -72,12 +72,13 @@ def test_euclidean_keeps_small_distances_between_long_vectors():
     np.testing.assert_allclose(euclidean(points, points), cdist(points, points), rtol=1e-5)
 
 
-@pytest.mark.parametrize("seed", range(8))
-def test_betweenness_equals_networkx_where_large_hyperedges_make_twins(seed):
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(("nodes", "pairs", "largest"), [(70, 25, 52), (110, 250, 72)], ids=["twins", "few twins"])
+def test_betweenness_equals_networkx_with_large_hyperedges(seed, nodes, pairs, largest):
     rng = np.random.default_rng(seed)
-    graph = nx.gnm_random_graph(70, 25, seed)
-    for size in 52, *rng.integers(2, 30, 2):
-        graph.add_edges_from(nx.complete_graph(rng.choice(70, size, replace=False).tolist()).edges)
+    graph = nx.gnm_random_graph(nodes, pairs, seed)
+    for size in largest, *rng.integers(2, 30, 2):
+        graph.add_edges_from(nx.complete_graph(rng.choice(nodes, size, replace=False).tolist()).edges)
     adjacency = nx.to_scipy_sparse_array(graph)
     found = betweenness(adjacency.indptr.astype(np.uint32), adjacency.indices.astype(np.uint32))
     np.testing.assert_allclose(found, list(nx.betweenness_centrality(graph).values()), atol=1e-12)

@@ -4,7 +4,8 @@ Shortest paths cross from one biconnected block to the next at a cut node, so th
 form. Brandes' search runs only inside each block, with every node weighted by the nodes that hang from it.
 
 A large hyperedge is a clique, on which that search would be cubic. So twins, which are joined to each other and to the
-same others, become one node with several `copies`.
+same others, become one node with several `copies`. And once a search has reached a whole clique, it does not walk the
+clique's edges: the nodes that are left look for their neighbours in it (Beamer's bottom-up step).
 """
 
 import numpy as np
@@ -15,7 +16,7 @@ from hypertaxa.compiled import compiled
 
 Ids = NDArray[np.uint32]
 
-_DENSE_DEGREE = 32  # Below this mean degree, twins are too few to be worth finding.
+_DENSE_DEGREE = 32  # Below this mean degree, twins and bottom-up steps gain too little.
 
 
 def betweenness(indptr: Ids, neighbours: Ids) -> NDArray[np.float64]:
@@ -207,6 +208,7 @@ def _brandes(weights: NDArray, node_ids: Ids, edge_ids: Ids, node_values: NDArra
     onward = node_values[2]
     copies = node_values[3]
     through = node_values[4]
+    is_dense = indptr[nodes] > _DENSE_DEGREE * nodes
     for source in range(nodes):
         for node in range(nodes):
             depths[node] = nodes + 1
@@ -216,9 +218,18 @@ def _brandes(weights: NDArray, node_ids: Ids, edge_ids: Ids, node_values: NDArra
         queue[0] = source
         queued = np.uint64(1)
         listed = np.uint64(0)
+        last_depth = np.uint32(0)
+        is_bottom_up = False
         for position in range(nodes):
             tail = queue[position]
             depth = np.uint32(depths[tail] + 1)
+            if is_dense and depth > last_depth:
+                last_depth = depth
+                is_bottom_up = _edges_gained_bottom_up(nodes, depths[tail], node_ids) > 0
+                if is_bottom_up:
+                    queued, listed = _search_bottom_up(nodes, depths[tail], node_ids, edge_ids, queued, listed)
+            if is_bottom_up:
+                continue
             for edge in range(indptr[tail], indptr[tail + 1]):
                 other = neighbours[edge]
                 known = depths[other]
@@ -239,3 +250,44 @@ def _brandes(weights: NDArray, node_ids: Ids, edge_ids: Ids, node_values: NDArra
         onward[source] = 0
         for node in range(nodes):
             through[node] += weights[source] * path_counts[node] * onward[node]
+
+
+@compiled
+def _edges_gained_bottom_up(nodes: int, frontier: int, node_ids: Ids) -> int:
+    """The edges of the nodes at the depth `frontier`, less those of the nodes not yet reached."""
+    depths = node_ids[0]
+    indptr = node_ids[2]
+    gained = 0
+    for node in range(nodes):
+        degree = np.int64(indptr[node + 1] - indptr[node])
+        if depths[node] == frontier:
+            gained += degree
+        elif depths[node] > nodes:
+            gained -= degree
+    return gained
+
+
+@compiled
+def _search_bottom_up(
+    nodes: int, frontier: int, node_ids: Ids, edge_ids: Ids, queued: np.uint64, listed: np.uint64
+) -> tuple[np.uint64, np.uint64]:
+    """Queue the nodes one step beyond the depth `frontier`, and list their edges from it. Returns both new counts."""
+    depths = node_ids[0]
+    queue = node_ids[1]
+    indptr = node_ids[2]
+    tails = edge_ids[0]
+    heads = edge_ids[1]
+    neighbours = edge_ids[2]
+    for node in range(nodes):
+        if depths[node] <= nodes:
+            continue
+        listed_before = listed
+        for edge in range(indptr[node], indptr[node + 1]):
+            tails[listed] = neighbours[edge]
+            heads[listed] = node
+            listed += np.uint64(depths[neighbours[edge]] == frontier)
+        if listed > listed_before:
+            depths[node] = frontier + 1
+            queue[queued] = node
+            queued += np.uint64(1)
+    return queued, listed
