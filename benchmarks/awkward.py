@@ -1,32 +1,57 @@
-"""Simulated cohorts unlike KEGG's, which no kernel was tuned to: each method's seconds, and an auto-encoder's F1.
+"""Cohorts unlike KEGG's, which no kernel was tuned to: each method's seconds, and an auto-encoder's F1.
 
     python -m benchmarks.awkward MODEL... [--methods A,B] [--write FOLDER]
 
-MODEL are genome-scale models that use the same ids. With --write, each cohort is saved for `benchmarks.study`.
+MODEL are genome-scale models that use the same ids. They are the cohort `originals`, and `models` is 200 strains of
+them, which each lose up to 30% of their reactions at random. With --write, each cohort is saved for `benchmarks.study`.
 """
 
 import argparse
+import sys
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
+import torch
 from threadpoolctl import threadpool_limits
 
 import hypertaxa
 from benchmarks.placement_quality import thinned_copies
 from benchmarks.study import as_inputs
-from hypertaxa.cohort import Cohort
+from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.methods import applicable_methods
+from hypertaxa.methods.autoencoders.batches import Batch
+from hypertaxa.methods.autoencoders.model import loss_and_f1
+from hypertaxa.methods.autoencoders.optimiser import TABLES
+from hypertaxa.methods.autoencoders.training import without_gaps
 from hypertaxa.simulate import simulate
+
+_F1_ORGANISMS = 50
+_LAYERS = ("weight", "bias", "hidden_bias")
 
 
 def cohorts(models: Sequence[str]) -> Iterator[tuple[str, Cohort]]:
     rng = np.random.default_rng(0)
     real = hypertaxa.read(models)
+    yield "originals", real
     yield "models", thinned_copies(real, rng.integers(len(real), size=200), rng.uniform(0.7, 1, 200), rng)
     yield "uneven", thinned_copies(simulate(2000), np.arange(2000), 10 ** rng.uniform(-3, 0, 2000), rng)
     yield "wide", simulate(2000, hyperedges=300_000)
+
+
+def f1_of_random_organisms(cohort: Cohort, state: Arrays) -> float:
+    """The curve's own F1 would flatter: it is of the few organisms that tell training when to stop."""
+    cohort = without_gaps(cohort)
+    rng = np.random.default_rng(0)
+    layers = {name: torch.as_tensor(state[name]) for name in _LAYERS if name in state}
+    scores = []
+    for row in rng.permutation(len(cohort))[:_F1_ORGANISMS]:
+        batch = Batch(cohort, [row], torch.device("cpu"))
+        tables = {name: torch.as_tensor(state[name])[getattr(batch, name)] for name in TABLES}
+        _, f1 = loss_and_f1(layers | tables, batch, batch.patches(rng, sys.maxsize))
+        scores.append(float(f1))
+    return float(np.mean(scores))
 
 
 def main() -> None:
@@ -47,8 +72,10 @@ def main() -> None:
                 start = time.perf_counter()
                 state = hypertaxa.fit(cohort, method)
                 hypertaxa.distances(cohort, method, state=state)
-            learned = "  {0:,.0f} steps, F1 {2:.3f}".format(*state["curve"][-1]) if "curve" in state else ""
-            print(f"  {method:24}{time.perf_counter() - start:6.1f} s{learned}", flush=True)
+            line = f"  {method:24}{time.perf_counter() - start:6.1f} s"
+            if "curve" in state:
+                line += f"  {state['curve'][-1, 0]:,.0f} steps, F1 {f1_of_random_organisms(cohort, state):.3f}"
+            print(line, flush=True)
 
 
 if __name__ == "__main__":

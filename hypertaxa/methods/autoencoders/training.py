@@ -35,7 +35,7 @@ _ASSESSMENT_STREAM = 3
 def fit(cohort: Cohort, parameters: AutoencoderParameters, training: Training) -> Arrays:
     """Train, from the checkpoint if there is one. The state is the weights, their vocabulary and the curve."""
     device = torch.device(chosen_device(training.device))
-    cohort = _without_gaps(cohort)
+    cohort = without_gaps(cohort)
     with fast_and_repeatable():
         optimiser, curve = _start(cohort, parameters, training, device)
         trainer = Trainer(cohort, parameters, training.seed, device)
@@ -150,7 +150,7 @@ def _of_all_sizes(cohort: Cohort, count: int) -> NDArray[np.intp]:
     return np.array([part[len(part) // 2] for part in np.array_split(by_size, min(count, len(cohort)))])
 
 
-def _without_gaps(cohort: Cohort) -> Cohort:
+def without_gaps(cohort: Cohort) -> Cohort:
     """Leave out organisms with no hyperedge, and hyperedges of no organism, which would keep their random start."""
     if not cohort.membership.nnz:
         raise InputError("No organism has a hyperedge, so there is nothing to train on.")
