@@ -13,6 +13,7 @@ FOLLOWS_ANYWAY = 0.6  # From here on, that the groups also differ in their taxa 
 FOLLOWS_WITHIN_TAXA = 0.15
 MIN_DF = 5  # With fewer residual degrees of freedom, a share is noise.
 MIN_F = 4
+MIN_GROUP = 3  # The median of a smaller group is one odd genome.
 # The technical variables, and the least gap in points between the groups' medians that could have made the groups.
 MIN_GAPS = {"completeness": 10, "contamination": 3, "tool": 0}
 
@@ -88,5 +89,10 @@ def _unexplained(variable: Variable, cells: NDArray[np.intp]) -> tuple[float, in
 
 
 def _extremes(values: NDArray[np.float64], groups: NDArray[np.intp]) -> dict[str, float]:
-    medians = pd.Series(values).groupby(groups).median()
+    """Among the groups of several organisms, if there are two such."""
+    by_group = pd.Series(values).groupby(groups)
+    medians = by_group.median()
+    is_sizeable = by_group.size() >= MIN_GROUP
+    if is_sizeable.sum() > 1:
+        medians = medians[is_sizeable]
     return {"low_group": medians.idxmin(), "low": medians.min(), "high_group": medians.idxmax(), "high": medians.max()}

@@ -50,6 +50,13 @@ def variables(cohort: Cohort) -> list[Variable]:
     return found
 
 
+def may_be_drafts(cohort: Cohort) -> NDArray[np.bool_]:
+    """All but KEGG's genomes, which are finished. Only a cohort with KEGG's has `covered_kos`."""
+    if not cohort.covered_kos:
+        return np.ones(len(cohort), bool)
+    return cohort.taxonomy.index.isin(cohort.origin.marked)
+
+
 def _variable(name: str, kind: str, column: pd.Series) -> Variable:
     if pd.api.types.is_numeric_dtype(column) and not pd.api.types.is_bool_dtype(column):
         numbers = column.to_numpy(float, na_value=np.nan)

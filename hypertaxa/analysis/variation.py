@@ -7,7 +7,7 @@ from hypertaxa.analysis.analysis import Analysis, NotApplicable, Tables
 from hypertaxa.analysis.drivers import drivers
 from hypertaxa.analysis.permanova import PERMUTATIONS, Term, permanova
 from hypertaxa.analysis.phylogeny_signal import phylogeny_signal
-from hypertaxa.analysis.variables import MIN_ORGANISMS, Variable, variables
+from hypertaxa.analysis.variables import MIN_ORGANISMS, Variable, may_be_drafts, variables
 from hypertaxa.cohort import Cohort
 from hypertaxa.evaluation.matrix import Matrix
 
@@ -19,9 +19,9 @@ _TYPES = {
 }
 
 
-def _estimated_completeness(missing: Tables | None) -> list[Variable]:
-    """It stands in if most genomes have none given. Nothing is adjusted for it, since it comes from the genes."""
-    if not missing or (missing["completeness"]["source"] == "given").mean() >= 0.5:
+def _estimated_completeness(cohort: Cohort, missing: Tables | None) -> list[Variable]:
+    """It stands in if most genomes are drafts with none given. Nothing is adjusted for it: it comes from the genes."""
+    if not missing or np.mean(may_be_drafts(cohort) & np.isnan(cohort.completeness)) <= 0.5:
         return []
     values = missing["completeness"]["completeness"].to_numpy(float)
     return [Variable("estimated completeness", "completeness", values, True)]
@@ -53,7 +53,7 @@ def explained_by(candidates: list[Variable], matrix: Matrix, seed: int) -> tuple
 
 
 def _compute(cohort: Cohort, matrix: Matrix, seed: int, groups: Tables | None, missing: Tables | None) -> Tables:
-    table, faults = explained_by(variables(cohort) + _estimated_completeness(missing), matrix, seed)
+    table, faults = explained_by(variables(cohort) + _estimated_completeness(cohort, missing), matrix, seed)
     usable = [variable for variable, fault in faults.items() if not fault]
     skipped = [(variable.name, fault) for variable, fault in faults.items() if fault]
     return {
@@ -64,4 +64,4 @@ def _compute(cohort: Cohort, matrix: Matrix, seed: int, groups: Tables | None, m
     }
 
 
-ANALYSIS = Analysis("variation", "lead", ("cohort", "matrix", "seed", "groups", "missing"), _compute)
+ANALYSIS = Analysis("variation", "lead", ("cohort", "matrix", "seed", "groups", "missing"), _compute, version=2)

@@ -11,7 +11,7 @@ from hypertaxa import run_study
 from hypertaxa.cohort import Cohort
 from hypertaxa.glossary import HOW_TO_GET, Glossary
 from hypertaxa.report.outline import build_outline
-from hypertaxa.report.profile import contrast, groups
+from hypertaxa.report.profile import contrast, groups, variation
 from hypertaxa.simulate import simulate
 
 IDS = [f"bin{number:02}" for number in range(40)]
@@ -76,6 +76,27 @@ def test_the_variation_in_jaccard_distances_stands_beside_that_of_the_lead():
     assert f"In Jaccard distances the shares are {order:.0%} and" in content.findings[-1].text
     assert "marker_lineage" not in content.findings[-1].text
     assert "variation_jaccard" in content.listings
+
+
+def test_a_negative_r2_is_not_passed_off_as_no_effect():
+    study = run_study(Cohort.from_kos(two_clades()), ["hypertaxa-ko"], resamples=0)
+    study.tables["variation"][["r2", "r2_adjusted"]] = -0.15
+    assert "gene count explains 0% (a negative R²: this distance" in variation.build(study).findings[-1].text
+
+
+def test_keggs_finished_genomes_are_not_taken_for_drafts():
+    cohort = replace(Cohort.from_kos(two_clades()), covered_kos=(*KOS, MCR))
+    found = findings(cohort)
+    assert "ompleteness" not in found["answer"]["variation"]
+    assert "CheckM" not in found["caveat"]["genome"]
+    beside = replace(cohort, origin=replace(cohort.origin, marked=("bin00", "bin01")))
+    assert "The completeness of 2 genomes was estimated" in findings(beside)["caveat"]["genome"]
+
+
+def test_a_lone_genome_is_not_quoted_as_the_extreme_group():
+    genomes = two_clades() | {"bin03": ["K00400", "K00401"]}
+    sizes = run_study(Cohort.from_kos(genomes), ["ko-jaccard"], resamples=0, groups=3).tables["group_drivers"]
+    assert sizes.set_index("variable").loc["gene count", "low"] > 100
 
 
 def test_a_dozen_genomes_do_not_clear_the_annotation_tool():

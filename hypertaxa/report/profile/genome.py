@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hypertaxa.analysis.variables import may_be_drafts
 from hypertaxa.glossary import HOW_TO_GET
 from hypertaxa.report.section import Content, Finding, Section
 from hypertaxa.report.wording import counted
@@ -36,7 +37,13 @@ def build(study: Study) -> Content | None:
 
 
 def _predictions(study: Study, is_estimated: np.ndarray) -> str:
+    """Of the user's own genomes: KEGG's are finished."""
+    is_draft = may_be_drafts(study.cohort)
+    if not is_draft.any():
+        return "KEGG's genomes are finished, so a KO that is predicted for one is more likely a real loss than a gap."
+    is_estimated = is_estimated & is_draft
     missing = study.tables["missing"]
+    missing = missing[missing["organism"].isin(study.cohort.taxonomy.index[is_draft])]
     sentence = "No gene is predicted to be missing from an assembly."
     if len(missing):
         sentence = (

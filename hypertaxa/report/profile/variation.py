@@ -9,6 +9,7 @@ import pandas as pd
 from hypertaxa.analysis.drivers import FOLLOWS
 from hypertaxa.analysis.permanova import MAX_PERMUTED
 from hypertaxa.analysis.phylogeny_signal import TREE_NEIGHBOURS
+from hypertaxa.analysis.variables import may_be_drafts
 from hypertaxa.analysis.variation_jaccard import METHOD as JACCARD
 from hypertaxa.report.chart import Axis, Bars, Chart, Line, Mark, row_axis
 from hypertaxa.report.colours import GREY, series_style
@@ -23,6 +24,8 @@ _SIGNIFICANT = 0.05
 _NOTABLE = 0.05  # The adjusted R² from which a column of the metadata is named.
 _MOSTLY_KNOWN = 0.9
 _ESTIMATED = "estimated completeness"
+# Only a distance that is not Euclidean gives one: those that differ in the variable are nearer than others.
+_DISCOUNTED = "a negative R²: this distance discounts it"
 _CHARTED = 16
 _NAMED_COLUMNS = 2
 _FEW_CLASSES = 12  # A column with more is mostly a lineage or a name, and explains much for that reason alone.
@@ -126,21 +129,26 @@ def _completeness(study: Study) -> str:
     variation = study.tables["variation"]
     by_name = {row["variable"]: row for row in rows_of(variation[variation["kind"] == "completeness"])}
     if _ESTIMATED in by_name:
-        return (
-            "Completeness is mostly unknown, so it cannot be ruled out as a cause. An estimate, which misses the gaps "
-            f"that similar genomes share, explains {explained(by_name[_ESTIMATED]['r2_adjusted'])} of the variation."
-        )
-    if row := by_name.get("completeness"):
+        sentence = "Completeness is mostly unknown, so it cannot be ruled out as a cause."
+        row = by_name[_ESTIMATED]
+        if row["r2"] < 0:
+            return sentence
+        share = explained(row["r2_adjusted"])
+        return f"{sentence} An estimate, which misses the gaps that similar genomes share, explains {share}."
+    if "completeness" in by_name:
+        row = by_name["completeness"]
         sentence = f"Completeness explains {_with_p(row)} of the variation in the {study.lead} distances"
         for plain in rows_of(_jaccard(study).query("kind == 'completeness'")):
             sentence += f", and {_with_p(plain)} of that in Jaccard distances, which do not make up for it"
         return f"{sentence}."
-    is_unknown = study.cohort.has_kos and np.isnan(study.cohort.completeness).all()
+    cohort = study.cohort
+    is_unknown = cohort.has_kos and np.isnan(cohort.completeness).all() and may_be_drafts(cohort).mean() > 0.5
     return "Completeness is unknown, so it cannot be ruled out as a cause." if is_unknown else ""
 
 
 def _with_p(row: dict[str, Any]) -> str:
-    return f"{explained(row['r2_adjusted'])} ({permutation_p(row['p'], row['permutations'])})"
+    remark = _DISCOUNTED if row["r2"] < 0 else permutation_p(row["p"], row["permutations"])
+    return f"{explained(row['r2_adjusted'])} ({remark})"
 
 
 def _sizes(drivers: pd.DataFrame) -> str:
@@ -169,22 +177,25 @@ def _explanations(study: Study) -> str:
     if named.empty:
         return ""
     is_after = named["r2_after_adjusted"].notna().all()
-    first, *rest = [(row["variable"], _share(study, row, is_after)) for row in rows_of(named)]
+    first, *rest = [(row["variable"], _share(row, is_after, len(study.cohort))) for row in rows_of(named)]
     parts = [" explains ".join(first), *map(" ".join, rest)]
     manner = "one at a time after completeness" if is_after else "one at a time"
     sentence = f"Of the variation in the {study.lead} distances, taken {manner}, {joined(parts)}."
     # The shares depend much on the distance, and readers will set them beside those of other papers.
     plain = named[["variable", "kind"]].merge(_jaccard(study))
     if len(plain) == len(named):
-        shares = joined(_share(study, row, is_after) for row in rows_of(plain))
+        shares = joined(_share(row, is_after, row["organisms"]) for row in rows_of(plain))
         sentence += f" In Jaccard distances {'the shares are' if rest else 'the share is'} {shares}."
     return sentence
 
 
-def _share(study: Study, row: dict[str, Any], is_after: bool) -> str:
+def _share(row: dict[str, Any], is_after: bool, among: int) -> str:
+    """`among` is the number of organisms that the reader takes it to be of."""
     share = explained(row["r2_after_adjusted" if is_after else "r2_adjusted"])
     remarks = [] if row["p_after" if is_after else "p"] < _SIGNIFICANT else ["not significant"]
-    if row["organisms"] < _MOSTLY_KNOWN * len(study.cohort):
+    if row["r2_after" if is_after else "r2"] < 0:
+        remarks = [_DISCOUNTED]
+    if row["organisms"] < _MOSTLY_KNOWN * among:
         remarks.append(f"among {row['organisms']:,} with a value")
     return f"{share} ({', '.join(remarks)})" if remarks else share
 
@@ -246,7 +257,7 @@ def _methods(study: Study, signals: list[dict[str, Any]]) -> list[str]:
     variation = study.tables["variation"]
     sentences = []
     if len(variation):
-        after = ", alone and after completeness" if variation["r2_after"].notna().any() else ""
+        after = ", alone and after completeness," if variation["r2_after"].notna().any() else ""
         also = ", and in the Jaccard distances of the KOs," if len(_jaccard(study)) else ""
         sentences.append(
             f"The share of the variation in the {study.lead} distances{also} that each variable explains{after} "
