@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hypertaxa.analysis.analysis import Analysis, Tables
+from hypertaxa.analysis.features import Features, hyperedge_features, ko_features, largest
 from hypertaxa.cohort import Cohort
 
 MORE_COMMON = 10
@@ -20,24 +21,24 @@ def find_markers(cohort: Cohort, evaluation: Tables) -> Tables:
     `all_markers` has every one that differs by `MIN_DIFFERENCE`: those that are more common inside, and then those
     that are rarer, each with the largest difference first. `markers` has the first `MORE_COMMON` and `RARER` of these.
     """
-    membership = cohort.membership if cohort.has_hyperedges else cohort.ko_membership
+    features = marker_features(cohort)
     parts = {}
     for level, assigned in evaluation["clusters"].groupby("level", sort=False):
         rows = cohort.taxonomy.index.get_indexer(assigned["organism"])
-        parts[level] = _markers_of_level(membership, rows, assigned["cluster"].to_numpy())
+        parts[level] = _markers_of_level(features.present, rows, assigned["cluster"].to_numpy())
     table = pd.concat(parts.values(), ignore_index=True)
     # As categories, since there may be a million rows.
     levels = np.repeat(np.arange(len(parts)), [len(part) for part in parts.values()])
     table.insert(0, "level", pd.Categorical.from_codes(levels, list(parts)))
-    table["hyperedge"] = pd.Categorical.from_codes(table["hyperedge"], feature_names(cohort))
+    table["hyperedge"] = pd.Categorical.from_codes(table["hyperedge"], features.ids)
     is_first = table.pop("is_first")
     first = table[is_first].astype({"level": object, "hyperedge": object}).reset_index(drop=True)
     return {"markers": first, "all_markers": table}
 
 
-def feature_names(cohort: Cohort) -> tuple[str, ...]:
+def marker_features(cohort: Cohort) -> Features:
     """What the column `hyperedge` can hold."""
-    return cohort.labels if cohort.has_hyperedges else cohort.kos
+    return hyperedge_features(cohort) if cohort.has_hyperedges else ko_features(cohort)
 
 
 def _markers_of_level(membership: csr_array, rows: NDArray[np.intp], clusters: NDArray[np.int64]) -> pd.DataFrame:
@@ -52,18 +53,13 @@ def _markers_of_level(membership: csr_array, rows: NDArray[np.intp], clusters: N
         inside = within / size
         outside = (everywhere - within) / (len(rows) - size)
         for differences, n_first in (inside - outside, MORE_COMMON), (outside - inside, RARER):
-            features = _largest(differences)
+            features = largest(differences, len(differences), MIN_DIFFERENCE)
             columns["cluster"].append(np.full(len(features), index + 1))
             columns["hyperedge"].append(features)
             columns["inside"].append(inside[features])
             columns["outside"].append(outside[features])
             columns["is_first"].append(np.arange(len(features)) < n_first)
     return pd.DataFrame({name: np.concatenate(pieces) for name, pieces in columns.items()})
-
-
-def _largest(differences: NDArray[np.float64]) -> NDArray[np.intp]:
-    candidates = np.flatnonzero(differences >= MIN_DIFFERENCE)
-    return candidates[np.argsort(-differences[candidates], kind="stable")]
 
 
 ANALYSIS = Analysis("markers", "featured", ("cohort", "evaluation"), find_markers, version=2)

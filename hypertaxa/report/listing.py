@@ -9,7 +9,8 @@ import pandas as pd
 from hypertaxa.report.wording import capitalised
 
 # `organism` holds ids, and shows names. `ids` links the KEGG ids in its text. `class` adds the class's colour.
-TextKind = Literal["text", "method", "organism", "class", "ids"]
+# `list` is as `ids`, with an item on each line of the text. It shows the first few until the reader asks for all.
+TextKind = Literal["text", "method", "organism", "class", "ids", "list"]
 # `number` has three significant digits. `score` and `share` run from 0 to 1, and have a bar. `p` is a p or q value.
 NumberKind = Literal["count", "number", "seconds", "score", "share", "p"]
 

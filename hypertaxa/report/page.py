@@ -20,7 +20,7 @@ from hypertaxa.report.colours import NO_CLASS, SMALLER_CLASSES
 from hypertaxa.report.organisms import clusters_at, marked_rows, unit_of
 from hypertaxa.report.outline import Outline, Shown
 from hypertaxa.report.packing import compressed, packed
-from hypertaxa.report.section import Finding
+from hypertaxa.report.section import Content, Finding
 from hypertaxa.report.standings import offered_methods
 from hypertaxa.report.wording import counted, joined, with_deviation, without_folders
 from hypertaxa.study.study import BASELINE, Study
@@ -30,9 +30,20 @@ _TEMPLATES = Path(__file__).parent / "templates"
 _SCRIPTS = ("elements", "data", "choices", "navigation", "organisms", "search", "saving", "tables", "charts", "plots")
 # The methods paragraph tells the work in the order in which it was done.
 _PARTS_IN_METHODS = ("cohort", "methods", "clusters", "organisms", "opening", "answers", "closing")
+MOST_BYTES = 15_000_000  # What can still be mailed.
+_SHARES_KEPT = (1, 0.7, 0.5, 0.3, 0.2)
 
 
 def render_page(study: Study, outline: Outline) -> bytes:
+    """The page. If it is larger than `MOST_BYTES`, the sections that can be abridged are, as little as will do."""
+    for share_kept in _SHARES_KEPT:
+        page = _rendered(study, outline, share_kept)
+        if len(page) < MOST_BYTES:
+            break
+    return page
+
+
+def _rendered(study: Study, outline: Outline, share_kept: float) -> bytes:
     variables = {
         "study": study,
         "cohort": study.cohort,
@@ -42,7 +53,7 @@ def render_page(study: Study, outline: Outline) -> bytes:
         "methods_paragraph": _methods_paragraph(outline),
         "left_out": outline.left_out,
     }
-    described, arrays = packed(_data(study, outline))
+    described, arrays = packed(_data(study, outline, share_kept))
     plotly_notice, plotly = _plotly()
     html = _template((_TEMPLATES / "report.html").read_text("utf-8")).render(
         variables,
@@ -124,7 +135,7 @@ def _plotly() -> tuple[str, str]:
     return notice.decode().strip("/*\n "), compressed(script)
 
 
-def _data(study: Study, outline: Outline) -> dict[str, Any]:
+def _data(study: Study, outline: Outline, share_kept: float) -> dict[str, Any]:
     """Users' text is never a key, since keys such as `__proto__` mean something to JavaScript."""
     cohort = study.cohort
     unit = unit_of(cohort)
@@ -144,8 +155,12 @@ def _data(study: Study, outline: Outline) -> dict[str, Any]:
         "clusters": [(method, _clusters(study, method)) for method in study.featured],
         "charts": {name: charts for content in contents for name, charts in content.charts.items()},
         "listings": {name: listing for content in contents for name, listing in content.listings.items()},
-        "sections": {shown.section.id: shown.content.data for shown in outline.shown},
+        "sections": {shown.section.id: _kept(shown.content, share_kept) for shown in outline.shown},
     }
+
+
+def _kept(content: Content, share: float) -> Any:
+    return content.abridged(share) if content.abridged and share < 1 else content.data
 
 
 def _level(study: Study, level: str) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from hypertaxa.analysis.ranking import OVERALL
 from hypertaxa.evaluation.levels import ALL
 from hypertaxa.evaluation.scoring import SUBSAMPLE_SHARE
 from hypertaxa.report.organisms import unit_of
-from hypertaxa.report.standings import against_baseline, one_run_standings, standings
+from hypertaxa.report.standings import one_run_standings, standings
 from hypertaxa.report.wording import counted, joined
 from hypertaxa.study.study import BASELINE, Study
 
@@ -26,8 +26,7 @@ def headline(study: Study) -> str:
     if ties := [method for method in ranked.ties[OVERALL, best] if method != BASELINE]:
         tie = "can't be told apart from" if ranked.tells_apart else "ties with"
         sentences.append(f"It {tie} {joined(ties)}.")
-    basis = "" if against_baseline(study) is ranked else ", in one run"
-    sentences.append(f"The number of {unit_of(study.cohort).plural} alone gives {means[BASELINE]:.3f}{basis}.")
+    sentences.append(f"The number of {unit_of(study.cohort).plural} alone gives {means[BASELINE]:.3f}.")
     return " ".join(sentences)
 
 
@@ -98,11 +97,13 @@ def _searched(study: Study) -> list[str]:
         f"{_span(k.min(), k.max())} {'for all organisms' if level == ALL else f'at {level}'}"
         for level, k in curves.groupby("level", sort=False)["k"]
     ]
-    return [f"The number of clusters was chosen by the mean silhouette, among {joined(ranges)}."] if ranges else []
+    if not ranges:
+        return []
+    return [f"The number of clusters was chosen by the mean silhouette. The numbers tried were {joined(ranges)}."]
 
 
 def _span(least: int, most: int) -> str:
-    return f"only {least:,}" if least == most else f"{least:,} to {most:,}"
+    return f"{least:,}" if least == most else f"{least:,} to {most:,}"
 
 
 def _footing(study: Study) -> list[str]:
@@ -176,7 +177,7 @@ def _organisms_not_scored(study: Study) -> list[str]:
 
 
 def _no_better_than_size(study: Study) -> list[str]:
-    ranked = against_baseline(study)
+    ranked = standings(study)
     levels = []
     for level in study.scored_levels:
         best = ranked.best(level)

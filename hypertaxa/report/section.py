@@ -41,6 +41,7 @@ class Content:
     | `listings` | `<div data-listing="NAME">` |
     | `variables` | The template, beside `study`, `cohort` and `unit` |
     | `data` | The script, as `data.sections[ID]`. Arrays become typed arrays, and data frames arrays by column |
+    | `abridged` | The script, in place of `data`, if the page is too large. It is given the share to keep |
     | `drawings` | `figures/STEM.svg`, for figures that are no `Chart`: see `canvas.py` |
     """
 
@@ -51,6 +52,7 @@ class Content:
     listings: Mapping[str, Listing] = field(default_factory=dict)
     variables: Mapping[str, Any] = field(default_factory=dict)
     data: Any = None
+    abridged: Callable[[float], Any] | None = None
     drawings: Mapping[str, bytes] = field(default_factory=dict)
 
 

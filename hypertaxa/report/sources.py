@@ -15,6 +15,9 @@ def methods_sentences(study: Study) -> list[str]:
     if cohort.has_kos:
         kos = counted(len(cohort.kos), "distinct KO")
         sentences.append(f"Each organism's genes were taken as its set of KEGG orthologs ({kos} in all).")
+    if cohort.covered_kos:
+        covered = counted(len(cohort.covered_kos), "KO")
+        sentences.append(f"Genes were compared only on the {covered} that were fetched for KEGG's organisms.")
     if cohort.has_hyperedges:
         sentences += [_hypergraphs(study), *_rule(cohort)]
     if cohort.origin.kegg_date:
@@ -23,16 +26,15 @@ def methods_sentences(study: Study) -> list[str]:
 
 
 def kegg_ranks(study: Study) -> list[str]:
-    """A sentence on what C1 to C4 stand for, if the taxonomy has such levels."""
+    """What C1 to C4 stand for, if the taxonomy has such levels."""
     levels = [level for level in study.levels if level in _KEGG_RANKS]
     if not levels:
         return []
-    taxonomy = study.cohort.taxonomy
-    ranks = [
-        f"{level} is roughly the {_KEGG_RANKS[level]} (such as {taxonomy[level].value_counts().idxmax()})"
-        for level in levels
-    ]
-    return [f"Levels are named after the depths of KEGG's classification of organisms: {joined(ranks)}."]
+    ranks = joined(f"{level} is roughly the {_KEGG_RANKS[level]}" for level in levels)
+    sentences = [f"Levels are named after the depths of KEGG's classification of organisms: {ranks}."]
+    if {"C3", "C4"} & set(levels):
+        sentences.append("Among eukaryotes, C3 and C4 are broader groups, such as arthropods and insects.")
+    return sentences
 
 
 def _organisms(cohort: Cohort) -> str:

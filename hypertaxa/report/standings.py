@@ -18,12 +18,6 @@ def one_run_standings(study: Study) -> Ranking:
     return ranking.rank(study, one_run=True)
 
 
-def against_baseline(study: Study) -> Ranking:
-    """A ranking in which the baseline is on the methods' footing: it may lack the subsamples that they have."""
-    on_one_footing = len(study.baseline["resamples"]) or not standings(study).subsamples
-    return standings(study) if on_one_footing else one_run_standings(study)
-
-
 def offered_methods(study: Study) -> list[str]:
     """The methods that a reader can choose. The page opens with the first."""
     leading = [study.lead] if study.purpose == "profile" else []

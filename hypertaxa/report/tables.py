@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hypertaxa.analysis import ranking
-from hypertaxa.analysis.markers import feature_names
+from hypertaxa.analysis.markers import marker_features
 from hypertaxa.cohort import Cohort
 from hypertaxa.study.study import Study
 
@@ -64,7 +64,7 @@ def described_features(cohort: Cohort) -> pd.DataFrame:
     """By hyperedge, or by KO in a cohort that has none: `reactions`, `description`, `pathways` and `kos`."""
     known = cohort.annotations if cohort.has_hyperedges else cohort.glossary.kos.rename(columns={"name": "description"})
     columns = ["reactions", "description", "pathways", "kos"]
-    return known.reindex(index=list(feature_names(cohort)), columns=columns).astype(object)
+    return known.reindex(index=marker_features(cohort).ids, columns=columns).astype(object)
 
 
 # The tables of `study.tables` that are worked out from the others.

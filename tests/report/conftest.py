@@ -68,7 +68,8 @@ def study():
         ),
     )
     descriptions = [f"turns {label}" for label in cohort.labels]
-    annotations = {"reactions": "R00001", "description": descriptions, "pathways": "Glycolysis", "kos": "K00001 K00002"}
+    kos = "K00001 K00002 K00003"
+    annotations = {"reactions": "R00001", "description": descriptions, "pathways": "Glycolysis", "kos": kos}
     cohort = replace(cohort, annotations=pd.DataFrame(annotations, list(cohort.labels)))
     made = run_study(cohort, ["boh-manhattan", "boh-jaccard", "jaccard-kernel"], resamples=6)
     made.results["boh-manhattan"]["training"] = pd.DataFrame({"step": [1, 9], "loss": [0.7, 0.1], "f1": [0.2, 0.9]})

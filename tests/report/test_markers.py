@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hypertaxa.analysis.markers import feature_names
+from hypertaxa.analysis.markers import marker_features
 
 
 @pytest.mark.parametrize("fixture", ["study", "gene_study"])
@@ -11,7 +11,7 @@ def test_markers_are_all_that_differs_in_prevalence_with_the_largest_difference_
     cohort = study.cohort
     tables = study.results[study.featured[0]]
     membership = cohort.membership if fixture == "study" else cohort.ko_membership
-    held = pd.DataFrame(membership.toarray(), list(cohort.organisms), list(feature_names(cohort)))
+    held = pd.DataFrame(membership.toarray(), list(cohort.organisms), marker_features(cohort).ids)
     assert set(tables["all_markers"].level) == {*study.scored_levels, "all"}
     for (level, cluster), found in tables["all_markers"].groupby(["level", "cluster"], observed=True):
         assigned = tables["clusters"][tables["clusters"].level == level]

@@ -11,6 +11,7 @@ import pytest
 from hypertaxa.analysis.changes import compare_studies
 from hypertaxa.methods import distances
 from hypertaxa.report import outline
+from hypertaxa.report.page import render_page
 from hypertaxa.report.section import table_section
 from hypertaxa.report.sections import markers
 from tests.report.browser import centre_of_point, choose, chosen, column, downloaded_table, drawn
@@ -106,8 +107,12 @@ def test_a_marker_names_its_kos_and_the_full_list_downloads(page, study):
     choose(page, level="C2", method=study.featured[0])
     page.select_option("#cluster", "3")
     table = page.locator("#marker-table")
-    assert set(column(table, "KOs behind it")) == {"K00001 adh; alcohol dehydrogenase\nK00002"}
+    kos = table.locator("td.list").first
+    assert kos.inner_text().split("\n") == ["K00001 adh; alcohol dehydrogenase", "K00002", "and 1 more"]
+    kos.get_by_role("button").click()
+    assert kos.inner_text().endswith("K00002\nK00003")
     _, saved = downloaded_table(table)
+    assert set(saved["KOs behind it"]) == {"K00001 adh; alcohol dehydrogenase; K00002; K00003"}
     expected = study.at(study.featured[0], "all_markers", "C2").query("cluster == 3")
     assert len(saved) == len(expected) > 15
     shares = saved.set_index("Reaction").loc[[f"turns {edge}" for edge in expected.hyperedge], ["Inside", "Outside"]]
@@ -178,6 +183,8 @@ def test_a_genome_that_is_as_far_from_all_has_no_nearest_neighbour(page):
     assert "1 hyperedge ·" in page.inner_text("#organism")
     assert "No organism is nearest" in page.inner_text("#organism")
     assert page.locator("#organism table").count() == 0
+    labels = page.locator("#umap .annotation-text").all_text_contents()
+    assert [label for label in labels if label.endswith("(?)")] == ["★ Fictibacter number 01 [sim01] (?)"]
     page.fill(SEARCH, "sim02")
     assert page.locator("#organism table").count() == 2
 
@@ -225,10 +232,15 @@ def test_a_tiny_study_reads_well(opened, tiny_study):
             assert "of all organisms" in page.inner_text("#clusters figcaption")
 
 
-def test_a_cohort_of_kos_is_told_of_in_kos_and_a_matrix_of_ones_own_has_its_place(opened, gene_study, monkeypatch):
-    monkeypatch.setattr(markers, "ROOM", 0)
-    monkeypatch.setattr(markers, "LEAST_ROOM", 600)
+def test_a_cohort_of_kos_with_a_matrix_of_ones_own_reads_well_in_an_abridged_page(opened, gene_study, monkeypatch):
+    monkeypatch.setattr(markers, "MOST_ROWS", 600)
+    whole = len(render_page(gene_study, outline.build_outline(gene_study)))
+    monkeypatch.setattr("hypertaxa.report.page.MOST_BYTES", whole)
     with opened(gene_study) as page:
+        assert Path(page.url.removeprefix("file://")).stat().st_size < whole
+        page.fill(SEARCH, "sim05")
+        assert len(column(page.locator("#organism"), "Neighbour")) == 7
+        assert "holds the nearest 7. The table neighbours of results.duckdb has 10" in page.inner_text("#organism")
         assert chosen(page, "level") == "groups"
         assert "hyperedge" not in page.text_content("main").lower()
         assert "KOs per organism" in page.inner_text("#cohort")

@@ -65,7 +65,7 @@ def test_with_nothing_scored_the_papers_best_are_shown():
 
 
 def with_runs(study, whole=0.5, **runs):
-    """The study in which each method scores so on the subsamples, at every level, and the baseline has none."""
+    """The study in which each method scores so on the subsamples, at every level, and the baseline 0.3."""
 
     def changed(tables, values, one_run):
         rows = [(level, *run) for level in study.scored_levels for run in enumerate(values)]
@@ -78,7 +78,7 @@ def with_runs(study, whole=0.5, **runs):
         method: changed(study.results[method], values, whole if len(values) else 0.99)
         for method, values in runs.items()
     }
-    return replace(study, results=results, baseline=changed(study.baseline, [], 0.3))
+    return replace(study, results=results, baseline=changed(study.baseline, [0.3] * max(map(len, runs.values())), 0.35))
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def with_runs(study, whole=0.5, **runs):
 def test_methods_are_told_apart_when_one_wins_nearly_every_subsample(study, wins, runs, told_apart):
     noise = np.linspace(0.7, 0.9, runs)
     compared = with_runs(study, boh_jaccard=noise + np.where(np.arange(runs) < wins, 0.02, -0.01), boh_manhattan=noise)
-    pairs = ranking.comparisons(compared)
+    pairs = ranking.comparisons(compared).query("method != 'size-only' and other != 'size-only'")
     assert set(pairs.told_apart) == {told_apart}
     assert set(pairs[pairs.method == "boh-jaccard"].wins) == {wins}
     doubted = "It can't be told apart from boh-manhattan." in ranking_text.headline(compared)
@@ -110,10 +110,10 @@ def test_where_only_some_methods_have_subsamples_no_table_mixes_the_two_and_the_
     mixed = with_runs(study, boh_jaccard=[0.8] * 10, jaccard_kernel=[0.7] * 10, boh_manhattan=[])
     listings = leaderboard.build(mixed).listings
     subsampled, one_run = (listings[name].rows.set_index("method").level0 for name in ("leaderboard", "one_run"))
-    assert subsampled.to_dict() == pytest.approx({"boh-jaccard": 0.8, "jaccard-kernel": 0.7})
-    assert one_run.to_dict() == {"boh-manhattan": 0.99, "boh-jaccard": 0.5, "jaccard-kernel": 0.5, "size-only": 0.3}
+    assert subsampled.to_dict() == pytest.approx({"boh-jaccard": 0.8, "jaccard-kernel": 0.7, "size-only": 0.3})
+    assert one_run.to_dict() == {"boh-manhattan": 0.99, "boh-jaccard": 0.5, "jaccard-kernel": 0.5, "size-only": 0.35}
     assert ranking_text.headline(mixed).startswith("The method boh-jaccard")
-    assert ranking_text.headline(mixed).endswith("The number of hyperedges alone gives 0.300, in one run.")
+    assert ranking_text.headline(mixed).endswith("The number of hyperedges alone gives 0.300.")
     told = " ".join(ranking_text.caveats(mixed))
     assert "only boh-jaccard and jaccard-kernel went on" in told
     assert "boh-manhattan is best at C1 (0.990)" in told

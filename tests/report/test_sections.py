@@ -4,14 +4,19 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from lxml import html
 
+from hypertaxa import run_study
+from hypertaxa.cohort import Cohort
+from hypertaxa.errors import listed
 from hypertaxa.kegg.reference_map import MAP_RULE
+from hypertaxa.report.neighbourhoods import true_neighbour_counts
 from hypertaxa.report.outline import build_outline, find_sections
 from hypertaxa.report.page import render_page
-from hypertaxa.report.sections import markers, tree
+from hypertaxa.report.sections import markers, tree, umap
 from hypertaxa.report.wording import without_folders
 
 
@@ -62,7 +67,7 @@ def test_the_methods_paragraph_says_where_the_data_came_from_and_what_was_done(s
         "mean and standard deviation over 6 random subsamples of 80%",
         f"{max(classes - 2, 2)} to {classes + 2} at C2",
         "2 to 20 for all organisms",
-        "C2 is roughly the kingdom (such as ",
+        "C2 is roughly the kingdom",
         "weighted by the number of organisms",
     ):
         assert told in paragraph
@@ -74,11 +79,32 @@ def test_a_command_in_a_sentence_is_set_as_code_and_markup_stays_text(study):
     assert note.text_content() == "Run a <b> again."
 
 
+def test_a_note_that_names_many_genomes_is_short_in_the_findings_and_whole_further_down(study):
+    note = f"Not in the tree: {listed([f'bin.{number}' for number in range(90)], 50)}."
+    page = parsed(replace(study, cohort=replace(study.cohort, origin=replace(study.cohort.origin, notes=(note,)))))
+    assert "tree: bin.0, bin.1, bin.2, bin.3, …, bin.49 and 40 more." in text_of(page, "//*[@id='findings']")
+    assert note in text_of(page, "//*[@id='cohort']")
+
+
+def test_neighbours_that_share_nothing_do_not_count_but_a_tie_among_near_ones_does():
+    sets = {f"twin{number:02}": [("a", "b"), ("b", "c")] for number in range(12)}
+    sets |= {"cousin": [("a", "b")], "alone": [("p", "q")], "one": [("x", "y")], "other": [("x", "y"), ("y", "z")]}
+    study = run_study(Cohort.from_sets(sets), ["boh-jaccard"], resamples=0)
+    counts = dict(zip(study.cohort.organisms, true_neighbour_counts(study, "boh-jaccard"), strict=True))
+    assert [counts[organism] for organism in ("twin00", "cousin", "one", "alone")] == [10, 10, 1, 0]
+    assert umap.build(study).how.endswith("that holds for alone.")
+
+
 def test_markers_that_are_bare_ids_come_with_how_to_get_names(gene_study):
     cohort = gene_study.cohort
     bare = replace(cohort, kos=tuple(ko.removeprefix("sim:") for ko in cohort.kos))
     assert "hypertaxa refresh" in markers.build(replace(gene_study, cohort=bare)).variables["how_to_get_names"]
     assert markers.build(gene_study).variables["how_to_get_names"] == ""
+
+
+def test_the_manual_names_every_table(study, gene_study):
+    manual = (Path(__file__).parents[2] / "docs/report.md").read_text("utf-8")
+    assert [table for table in {*study.tables, *gene_study.tables} if f"`{table}`" not in manual] == []
 
 
 def test_the_page_shows_no_folder(study):

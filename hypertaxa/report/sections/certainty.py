@@ -34,7 +34,6 @@ def build(study: Study) -> Content:
 
 def _chart(ranked: Ranking, level: str, one_run: pd.Series) -> Chart:
     methods = ranked.scores[level].sort_values(ascending=False, kind="stable").index
-    methods = methods[methods.isin(ranked.methods) | ranked.deviations[level][methods].notna()]
     means = ranked.scores[level][methods].to_numpy()
     deviations = ranked.deviations[level][methods].fillna(0).to_numpy()
     whole = one_run[methods].to_numpy()

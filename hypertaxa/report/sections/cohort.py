@@ -18,20 +18,33 @@ from hypertaxa.study.study import Study
 _ROW_HEIGHT = 17
 _LEAST_HEIGHT = 170
 _MOST_BINS = 40
+_MOST_NAMES = 12
+_FIRST_NAMES = 4
 
 
 def build(study: Study) -> Content:
     notes = [without_folders(note) for note in study.cohort.origin.notes]
     sizes = _size_histogram if len(study.cohort) > NAMED_ORGANISMS else _size_bars
     return Content(
-        findings=[Finding(note, "caveat") for note in notes],
+        findings=[Finding(_without_long_list(note), "caveat") for note in notes],
         methods=sources.methods_sentences(study),
         charts={
             "class_sizes": list(_class_sizes(study)),
             "organism_sizes": [sizes(study, level) for level in colouring(study).levels],
         },
-        variables={"sizes": np.percentile(unit_of(study.cohort).counts, [0, 50, 100])},
+        variables={
+            "sizes": np.percentile(unit_of(study.cohort).counts, [0, 50, 100]),
+            "long_notes": [note for note in notes if _without_long_list(note) != note],
+        },
     )
+
+
+def _without_long_list(note: str) -> str:
+    """A note may name dozens of genomes. Its end is kept, since that says how many more there are."""
+    parts = note.split(", ")
+    if len(parts) <= _MOST_NAMES:
+        return note
+    return ", ".join([*parts[:_FIRST_NAMES], "…", parts[-1]]) + " “The cohort” has this note in full."
 
 
 def _class_sizes(study: Study) -> Iterator[Chart]:

@@ -34,7 +34,7 @@ def build(study: Study) -> Content:
         sentences.append(f"A cell is the mean over groups of up to {-(-len(study.cohort) // n_bins):,} organisms.")
     sentences.append(f"The farthest {1 - _COLOURED_QUANTILE:.0%} share the darkest colour.")
     if study.cohort.origin.marked:
-        sentences.append("A ring at the right marks the row of each of your genomes.")
+        sentences.append("A ring at the right marks the row of each of your genomes. Those without a class come last.")
     return Content(" ".join(sentences), charts={"heat_map": charts})
 
 

@@ -11,7 +11,7 @@ from hypertaxa.report import ranking_text, sources
 from hypertaxa.report.listing import Column, Listing
 from hypertaxa.report.organisms import unit_of
 from hypertaxa.report.section import Content, Finding, Section
-from hypertaxa.report.standings import against_baseline, one_run_standings, standings
+from hypertaxa.report.standings import one_run_standings, standings
 from hypertaxa.study.study import BASELINE, Study
 
 _EVERY_METHOD = 100
@@ -34,7 +34,7 @@ def build(study: Study) -> Content:
         variables["winners"] = {"rows": winners, "ties_heading": _ties_heading(ranked), "note": _winners_note(study)}
         listings["findings"] = _winners_listing(winners, ranked)
         listings["leaderboard"] = _ranked_board(study, ranked, board)
-        if len(ranked.methods) < len(study.results) or against_baseline(study) is not ranked:
+        if len(ranked.methods) < len(study.results):
             listings["one_run"] = _ranked_board(study, one_run_standings(study), board)
     else:
         listings["leaderboard"] = _unranked_board(study, board)
@@ -96,8 +96,7 @@ def _winners_note(study: Study) -> str:
     if standings(study).subsamples:
         sentences.append(f"Scores are {ranking_text.subsample_means(study)}.")
     sentences.append("A level's weight in the mean follows the number of organisms that it scores.")
-    basis = "" if against_baseline(study) is standings(study) else ", in one run"
-    sentences.append(f"“Size only” clusters by the number of {unit_of(study.cohort).plural}{basis}.")
+    sentences.append(f"“Size only” clusters by the number of {unit_of(study.cohort).plural}.")
     return " ".join(sentences + sources.kegg_ranks(study))
 
 
@@ -116,8 +115,6 @@ def _ranked_board(study: Study, ranked: Ranking, board: pd.DataFrame) -> Listing
         values[f"{key}_standing"] = pd.Series(dict.fromkeys(ranked.ties[level, best], "equal") | {best: "best"})
         columns.append(Column(key, label, "score", explanation))
     rows = pd.DataFrame(values, index=ranked.scores.index).join(board).rename_axis("method").reset_index()
-    if ranked.subsamples and against_baseline(study) is not ranked:
-        rows = rows[rows["method"] != BASELINE]
     return Listing(rows, [*columns, *_COSTS], page_size=_EVERY_METHOD)
 
 

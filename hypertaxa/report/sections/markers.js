@@ -36,7 +36,7 @@ function markerRows(markers, { start, count }) {
 const REACTION_COLUMNS = [
   { key: "title", label: "Reaction", kind: "ids", help: "Its equation where that is known, and otherwise its compounds" },
   { key: "reactions", label: "Ids", kind: "ids" },
-  { key: "kos", label: "KOs behind it", kind: "ids", help: "Any one of them gives an organism the reaction" },
+  { key: "kos", label: "KOs behind it", kind: "list", help: "Any one of them gives an organism the reaction" },
 ];
 const KO_COLUMNS = [
   { key: "id", label: "KO", kind: "ids" },
@@ -50,7 +50,7 @@ function showMarkers() {
   const columns = [
     { key: "direction", label: "In the cluster", kind: "text" },
     ...(ofReactions ? REACTION_COLUMNS : KO_COLUMNS),
-    { key: "pathways", label: "Pathways", kind: "text" },
+    { key: "pathways", label: "Pathways", kind: "list" },
     { key: "inside", label: "Inside", kind: "share", help: "The share of the cluster's organisms that have it" },
     { key: "outside", label: "Outside", kind: "share", help: "The share of the other clusters' organisms that have it" },
   ];

@@ -13,11 +13,7 @@ from hypertaxa.report.section import Content, Section
 from hypertaxa.report.tables import described_features
 from hypertaxa.study.study import Study
 
-# To keep the page small enough to mail, markers share about 5 MB with what each method adds for each organism.
-# Room is counted in rows of markers. Where it runs short, each cluster keeps its strongest.
-ROOM = 1_000_000
-LEAST_ROOM = 100_000
-_ROOM_PER_ORGANISM = 19
+MOST_ROWS = 1_000_000  # About 2.3 MB of the page. Past this, each cluster keeps its strongest markers.
 _SHARE_STEPS = 1000
 _KEGG_ID = r"(?:K|cpd:C|gl:G)\d{5}"
 
@@ -27,24 +23,28 @@ def build(study: Study) -> Content:
     tables = {method: study.results[method]["all_markers"] for method in study.featured}
     features = _features(cohort)
     names = pd.Index(features["id"])
-    room = max(ROOM - _ROOM_PER_ORGANISM * len(cohort) * len(tables), LEAST_ROOM)
-    limit = _rows_per_cluster(list(tables.values()), room)
-    # A refresh names only what has KEGG's ids.
-    lacks_names = not any(features["description"].dropna()) and features["id"].str.match(_KEGG_ID).any()
-    return Content(
-        variables={"min_difference": markers.MIN_DIFFERENCE, "how_to_get_names": HOW_TO_GET if lacks_names else ""},
-        data={
+
+    def data(share_kept: float) -> dict[str, Any]:
+        limit = _rows_per_cluster(list(tables.values()), share_kept * MOST_ROWS)
+        return {
             "features": features,
             "ofReactions": cohort.has_hyperedges,
             "shareSteps": _SHARE_STEPS,
             "opening": {"commoner": markers.MORE_COMMON, "rarer": markers.RARER},
             "methods": [(method, _packed(table, names, limit)) for method, table in tables.items()],
-        },
+        }
+
+    # A refresh names only what has KEGG's ids.
+    lacks_names = not any(features["description"].dropna()) and features["id"].str.match(_KEGG_ID).any()
+    return Content(
+        variables={"min_difference": markers.MIN_DIFFERENCE, "how_to_get_names": HOW_TO_GET if lacks_names else ""},
+        data=data(1),
+        abridged=data,
     )
 
 
 def _features(cohort: Cohort) -> pd.DataFrame:
-    """A row for each hyperedge or KO. A hyperedge lists its KOs a line each, but for those that nobody here has."""
+    """A row for each hyperedge or KO. Pathways and KOs have a line each. KOs that nobody here has are left out."""
     ko_names = cohort.glossary.kos["name"].to_dict()
     in_cohort = set(cohort.kos)
 
@@ -53,10 +53,13 @@ def _features(cohort: Cohort) -> pd.DataFrame:
         return "\n".join(f"{ko} {ko_names.get(ko, '')}".strip() for ko in held)
 
     features = described_features(cohort).rename_axis("id").reset_index()
-    return features.assign(kos=features["kos"].map(with_names, na_action="ignore"))
+    return features.assign(
+        kos=features["kos"].map(with_names, na_action="ignore"),
+        pathways=features["pathways"].map(lambda pathways: pathways.replace("; ", "\n"), na_action="ignore"),
+    )
 
 
-def _rows_per_cluster(tables: list[pd.DataFrame], room: int) -> int:
+def _rows_per_cluster(tables: list[pd.DataFrame], room: float) -> int:
     """The most rows that a cluster may keep, if all together are to stay within `room`."""
     sizes = np.concatenate([np.diff(_cluster_starts(table), append=len(table)) for table in tables])
     limit = int(sizes.max(initial=0))

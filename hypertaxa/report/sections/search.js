@@ -1,8 +1,8 @@
 const neighboursByMethod = new Map(data.sections.search.neighbours);
-const { reference } = data.sections.search;
+const { reference, unplaceable } = data.sections.search;
 
 const NEIGHBOUR_COLUMNS = [
-  { key: "rank", label: "#", kind: "count" },
+  { key: "rank", label: "Rank", kind: "count" },
   { key: "organism", label: "Neighbour", kind: "organism" },
   { key: "distance", label: "Distance", kind: "number" },
   ...ORGANISM_COLUMNS,
@@ -18,38 +18,46 @@ function neighbourTable(name, row, method, neighbours) {
   return container;
 }
 
+const warning = (text) => element("p", { className: "alert" }, text);
+
+// The neighbours that the page holds and that mean something, and how many there would be with room for all.
 function nearest(row) {
-  const { rows, distances } = neighboursByMethod.get(choice.method);
-  const count = rows.length / data.organisms.length;
-  const others = rows.subarray(row * count, (row + 1) * count);
-  return Array.from(others, (other, rank) => [other, tidy(distances[row * count + rank])]);
+  const { rows, distances, trueCounts } = neighboursByMethod.get(choice.method);
+  const held = rows.length / data.organisms.length;
+  const start = row * held;
+  const others = rows.subarray(start, start + Math.min(held, trueCounts[row]));
+  const neighbours = Array.from(others, (other, rank) => [other, tidy(distances[start + rank])]);
+  return { neighbours, total: trueCounts[row] };
 }
 
-// Neighbours that are all equally far away come in the order of their ids, which would pass for a result.
-function nearestOrWhyNot(row) {
-  const neighbours = nearest(row);
-  const [, least] = neighbours[0];
-  const tied = neighbours.length > 1 && least > 0 && neighbours.every(([, distance]) => distance === least);
-  if (!tied) return neighbourTable("neighbours", row, choice.method, neighbours);
-  const text = `No organism is nearest: at least ${neighbours.length} lie at the same distance, ${NUMBERS.number(least)}.`;
-  return element("p", { className: "alert" }, text);
+function amongAll(row, { neighbours, total }) {
+  if (!total) return [warning("No organism is nearest: even the closest all lie at the greatest distance.")];
+  const doubt = "It has too few genes, or none in common with the reference. These distances say nothing of its lineage.";
+  const abridged =
+    `To stay small, this page holds the nearest ${neighbours.length}. ` +
+    `The table neighbours of results.duckdb has ${total}.`;
+  return [
+    unplaceable.includes(row) && warning(doubt),
+    neighbourTable("neighbours", row, choice.method, neighbours),
+    neighbours.length < total && element("p", { className: "how" }, abridged),
+  ].filter(isPresent);
 }
 
-function amongReference(row) {
+function amongReference(row, shown) {
   if (!marked.has(row) || !reference.rows) return [];
   const found = records(reference.rows).filter(({ organism }) => organism === data.organisms[row]);
   const neighbours = found.map(({ neighbour, distance }) => [positions.get(neighbour), distance]);
+  if (!neighbours.length || String(neighbours) === String(shown)) return [];
   return [
     element("h3", {}, `Among the reference organisms, by ${reference.method}`),
-    neighbours.length
-      ? neighbourTable("reference-neighbours", row, reference.method, neighbours)
-      : element("p", { className: "alert" }, "It shares too little with any of them to have a nearest one."),
+    neighbourTable("reference-neighbours", row, reference.method, neighbours),
   ];
 }
 
 function showOrganism() {
   if (choice.organism === null) return byId("organism").replaceChildren();
   const row = positions.get(choice.organism);
+  const found = nearest(row);
   const cluster = chosenClusters()[row];
   const ofAll = chosenClusters("all")[row];
   const facts = [
@@ -61,8 +69,8 @@ function showOrganism() {
   byId("organism").replaceChildren(
     element("h3", { tabIndex: -1 }, label(row)),
     element("p", {}, facts.filter(Boolean).join(" · ")),
-    nearestOrWhyNot(row),
-    ...amongReference(row),
+    ...amongAll(row, found),
+    ...amongReference(row, found.neighbours),
   );
 }
 

@@ -3,12 +3,15 @@
 from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hypertaxa.analysis.umap import MIN_DIST, N_NEIGHBOURS
+from hypertaxa.errors import listed
 from hypertaxa.report.chart import Axis, Chart, Points
 from hypertaxa.report.colouring import categories_at, coloured_by, colouring
 from hypertaxa.report.colours import BACKGROUND_STYLES, INK
 from hypertaxa.report.labels import place_labels
+from hypertaxa.report.neighbourhoods import adrift_rows
 from hypertaxa.report.organisms import NAMED_ORGANISMS, map_positions, marked_rows, short_names
 from hypertaxa.report.section import Content, Section
 from hypertaxa.study.study import Study
@@ -17,6 +20,8 @@ NAMED_GENOMES = 12  # Up to this many of the user's own are named in a large coh
 _FILLED_SHARE = 0.9
 _RING_SIZE = 13
 _LONGEST_NAME = 30
+_NAMED_ADRIFT = 5
+_ADRIFT_SIGN = "(?)"
 
 
 def build(study: Study) -> Content:
@@ -32,18 +37,35 @@ def build(study: Study) -> Content:
     else:
         named_rows = marked[:0]
         how += " Your genomes have a ring, and are too many to name."
-    names = short_names(study, _LONGEST_NAME)
-    named = [(names[row], row) for row in named_rows.tolist()]
     settings = f"{min(N_NEIGHBOURS, n)} neighbours, minimum distance {MIN_DIST}, seed {study.provenance.get('seed', 0)}"
     return Content(
-        how,
+        how + _on_those_adrift(study),
         methods=[f"Distances were drawn with UMAP ({settings})."],
-        charts={"umap": [chart for method in study.featured for chart in _charts(study, method, named)]},
+        charts={"umap": [chart for method in study.featured for chart in _charts(study, method, named_rows)]},
     )
 
 
-def _charts(study: Study, method: str, named: list[tuple[str, int]]) -> Iterator[Chart]:
+def _on_those_adrift(study: Study) -> str:
+    rows = np.unique(np.concatenate([adrift_rows(study, method) for method in study.featured]))
+    if not len(rows):
+        return ""
+    names = listed((study.display_name(study.cohort.organisms[row]) for row in rows), _NAMED_ADRIFT)
+    return (
+        " An organism with too few genes, or near to no other, still gets a place, which means nothing. A label then "
+        f"ends in “{_ADRIFT_SIGN}”. By one method or more, that holds for {names}."
+    )
+
+
+def _labelled(study: Study, method: str, rows: NDArray[np.intp]) -> list[tuple[str, int]]:
+    names = short_names(study, _LONGEST_NAME)
+    for row in adrift_rows(study, method):
+        names[row] += f" {_ADRIFT_SIGN}"
+    return [(names[row], row) for row in rows.tolist()]
+
+
+def _charts(study: Study, method: str, named_rows: NDArray[np.intp]) -> Iterator[Chart]:
     n = len(study.cohort)
+    named = _labelled(study, method, named_rows)
     point_size = float(np.clip(28 / n**0.2, 4, 11))
     # The map grows with its points, and with the names that need room on it.
     side = int(np.clip(300 + 25 * max(n**0.5, len(named)), 380, 640))

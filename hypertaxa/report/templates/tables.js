@@ -1,6 +1,7 @@
 // Draws the tables of listing.py, and downloads them.
 
 const MORE_ROWS = 100;
+const FIRST_ITEMS = 2;
 const KEGG_ID = /(?<![:\w])((?:cpd:C|gl:G|rn:R|[RKM])\d{5})\b/;
 const STANDINGS = { best: "best", equal: "tied with the best" };
 const CHOICE_HEADINGS = { clustered: "Level" };
@@ -23,6 +24,19 @@ function withLinks(text) {
   return element("span", { className: "lines" }, ...parts.map((part, index) => (index % 2 ? keggLink(part) : part)));
 }
 
+// A reaction may have dozens of KOs and pathways, with which one row would fill the window.
+function foldedList(text) {
+  const items = text.split("\n").map((item) => element("div", { title: item }, withLinks(item)));
+  const list = element("div", { className: "folded", tabIndex: -1 }, ...items.slice(0, FIRST_ITEMS));
+  const unfold = () => {
+    list.className = "";
+    list.replaceChildren(...items);
+    list.focus({ preventScroll: true });
+  };
+  if (items.length > FIRST_ITEMS) list.append(link(`and ${items.length - FIRST_ITEMS} more`, unfold));
+  return list;
+}
+
 const asText = (value) => (typeof value === "boolean" ? yesOrNo(value) : String(value));
 const TEXT_CELLS = {
   text: (text) => text,
@@ -30,12 +44,16 @@ const TEXT_CELLS = {
   organism: (id) => (positions.has(id) ? link(label(positions.get(id)), () => visit(id)) : id),
   class: (name, column) => classLabel(name, column.level ?? choice.level),
   ids: withLinks,
+  list: foldedList,
 };
 
 function cell(column, row) {
   const { key, kind = "text" } = column;
   const value = row[key] ?? null;
-  if (!(kind in NUMBERS)) return element("td", {}, value === null ? "–" : TEXT_CELLS[kind](asText(value), column));
+  if (!(kind in NUMBERS)) {
+    const shown = value === null ? "–" : TEXT_CELLS[kind](asText(value), column);
+    return element("td", { className: kind === "list" ? "list" : "" }, shown);
+  }
   if (value === null) return element("td", { className: "numeric" }, "–");
   const deviation = row[`${key}_sd`] ?? null;
   const node = element(
