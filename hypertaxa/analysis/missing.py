@@ -5,7 +5,7 @@ import pandas as pd
 
 from hypertaxa.analysis.analysis import Analysis, NotApplicable, Tables
 from hypertaxa.cohort import Arrays, Cohort
-from hypertaxa.methods.genes.inventory import Inventory
+from hypertaxa.methods.genes.inventory import Inventory, with_kegg_complete
 from hypertaxa.methods.genes.model import Model, fit
 from hypertaxa.methods.genes.prediction import as_calls, as_table
 
@@ -19,7 +19,7 @@ def missing(cohort: Cohort, state: Arrays | None) -> Tables:
     """
     if not cohort.has_kos:
         raise NotApplicable("Missing genes are predicted only when the KOs of every genome are known.")
-    genomes = Inventory.of_kos(cohort)
+    genomes = Inventory.of_kos(with_kegg_complete(cohort))
     if not genomes.sizes.any():
         raise NotApplicable("Missing genes are not predicted: no genome has a KO on which all can be compared.")
     model = Model(state or fit(Inventory.of_covered_kos(cohort)))

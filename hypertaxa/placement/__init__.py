@@ -9,9 +9,10 @@ import pandas as pd
 from hypertaxa.cohort import Arrays, Cohort, align
 from hypertaxa.errors import InputError
 from hypertaxa.methods import find_method, state_for
+from hypertaxa.methods.genes.inventory import with_kegg_complete
 from hypertaxa.methods.method import Method
 from hypertaxa.neighbours import Neighbours
-from hypertaxa.placement.lineages import LEAST_SUPPORT, Genes, calibrate, predict_lineages
+from hypertaxa.placement.lineages import LEAST_SUPPORT, Genes, calibrate, predict_lineages, text_or_none
 from hypertaxa.placement.search import distance_rows, search
 from hypertaxa.placement.support import class_codes
 from hypertaxa.readers.rules import check_comparable, describe_rule
@@ -72,7 +73,7 @@ def place(
         raise InputError(f"min_support is a chance, from 0 to 1, and not {min_support}.")
     if not len(queries) or not len(reference):
         raise InputError("Placing takes at least one genome, and one reference organism.")
-    aligned_queries, aligned_reference = align(queries, reference)
+    aligned_queries, aligned_reference = align(with_kegg_complete(queries), with_kegg_complete(reference))
     method = find_method(method or default_method(aligned_queries, aligned_reference))
     aligned_queries = method.input_from(aligned_queries)
     aligned_reference = method.input_from(aligned_reference)
@@ -91,7 +92,7 @@ def place(
     query_of_row = queries.taxonomy.index.get_indexer(pd.Index(table["organism"]))
     for level, calls in lineages.items():
         for column in calls:
-            table[f"{column}_{level}"] = calls[column].to_numpy()[query_of_row]
+            table[f"{column}_{level}"] = calls[column].iloc[query_of_row].reset_index(drop=True)
     return table
 
 
@@ -125,7 +126,7 @@ def neighbour_table(found: Neighbours, queries: Cohort, reference: Cohort) -> pd
 def _described(table: pd.DataFrame, reference: Cohort) -> pd.DataFrame:
     """With each neighbour's name and classes."""
     if any(organism in reference.names for organism in reference.organisms):
-        table["name"] = np.array([reference.names.get(organism) for organism in table["neighbour"]], object)
+        table["name"] = text_or_none(np.array([reference.names.get(name) for name in table["neighbour"]], object))
     for level, classes in reference.taxonomy.loc[table["neighbour"]].items():
-        table[f"neighbour_{level}" if level in table else str(level)] = classes.to_numpy()
+        table[f"neighbour_{level}" if level in table else str(level)] = text_or_none(classes.to_numpy())
     return table

@@ -83,9 +83,14 @@ def predict_lineages(
         predicted = taxonomy[level].to_numpy()[proposed[index]]
         lineages[str(level)] = pd.DataFrame(
             {
-                "predicted": np.where(is_called, predicted, np.array(None)),
+                "predicted": text_or_none(np.where(is_called, predicted, np.array(None))),
                 "support": chance,
-                "reason": np.where(is_called, np.array(None), reasons),
+                "reason": text_or_none(np.where(is_called, np.array(None), reasons)),
             }
         )
     return lineages
+
+
+def text_or_none(values: NDArray[np.object_]) -> pd.Series:
+    """Left to itself, pandas 3 turns None into NaN, but only in a column that also has some text."""
+    return pd.Series(values, dtype=object)

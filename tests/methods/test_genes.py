@@ -13,6 +13,7 @@ from benchmarks.genes import Cohorts, homogeneity
 from hypertaxa import Cohort, InputError, distances, embed, fit, predict_missing
 from hypertaxa.analysis.analysis import NotApplicable
 from hypertaxa.analysis.missing import missing
+from hypertaxa.cohort import Origin
 from hypertaxa.methods import METHODS, weighted_overlap
 from hypertaxa.methods.genes.inventory import UNIVERSAL_KOS, Inventory
 from hypertaxa.methods.genes.landmarks import Landmarks
@@ -214,6 +215,15 @@ def test_tiny_cohorts_give_no_reason_for_a_call(sets):
     calls = predict_missing(cohort_of(sets))
     assert calls.empty
     assert list(calls) == ["organism", "ko", "probability"]
+
+
+def test_a_snapshots_organisms_get_no_calls_and_the_genomes_beside_them_do():
+    genomes = simulated_genomes(60, 1)
+    cohort = cohort_of(sets_of([*genomes, *thinned(genomes[:2], 0.6)]))
+    assert set(predict_missing(cohort)["organism"]) == {"o060", "o061"}
+    beside = replace(cohort, origin=Origin(snapshot="0123456789ab", marked=("o061",)))
+    assert set(predict_missing(beside)["organism"]) == {"o061"}
+    assert set(missing(beside, None)["missing"]["organism"]) == {"o061"}
 
 
 def test_a_stranger_does_not_fill_in_an_incomplete_genome():

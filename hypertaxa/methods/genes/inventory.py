@@ -62,6 +62,17 @@ class Inventory:
         return replace(self, membership=self.membership[:, used], names=tuple(self.names[column] for column in used))
 
 
+def with_kegg_complete(cohort: Cohort) -> Cohort:
+    """The same cohort, in which a snapshot's organisms are 100% complete unless the metadata say otherwise.
+
+    A snapshot lacks most universal genes, so an estimate would take KEGG's reduced organisms for incomplete.
+    """
+    if not cohort.origin.snapshot:
+        return cohort
+    is_assumed = np.isnan(cohort.completeness) & ~cohort.taxonomy.index.isin(cohort.origin.marked)
+    return replace(cohort, metadata=cohort.metadata.assign(completeness=np.where(is_assumed, 100, cohort.completeness)))
+
+
 def _universal_share(cohort: Cohort) -> NDArray[np.float64]:
     columns = [column for column, ko in enumerate(cohort.kos) if ko in UNIVERSAL_KOS]
     return np.diff(cohort.ko_membership[:, columns].indptr) / len(UNIVERSAL_KOS)

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError
-from hypertaxa.methods.genes.inventory import Inventory
+from hypertaxa.methods.genes.inventory import Inventory, with_kegg_complete
 from hypertaxa.methods.genes.model import Model, fit
 from hypertaxa.readers.rules import check_comparable, describe_rule
 
@@ -21,7 +21,7 @@ def predict_missing(queries: Cohort, reference: Cohort | None = None, min_probab
     ----------
     queries
         The genomes. Their completeness comes from the metadata's column `completeness`, and is estimated where that
-        has no value.
+        has no value. KEGG's organisms count as complete.
     reference
         The genomes to learn from, such as `hypertaxa.read("kegg")`; by default, the queries themselves. If they are
         known only on some KOs, as KEGG's are, no other KO is predicted.
@@ -48,7 +48,7 @@ def predict_missing(queries: Cohort, reference: Cohort | None = None, min_probab
             raise InputError(f"The {role} must be a Cohort, not a {type(cohort).__name__}. Pass hypertaxa.read(...).")
     if not 0 <= min_probability <= 1:
         raise InputError(f"min_probability must be from 0 to 1, and is {min_probability}.")
-    asked, known = _inventories(queries, reference)
+    asked, known = _inventories(with_kegg_complete(queries), with_kegg_complete(reference))
     if not known.sizes.any():
         raise InputError("The reference has no KO or hyperedge to learn from. Give one with the queries' kind of data.")
     model = Model(fit(known))
