@@ -39,5 +39,6 @@ def _automation() -> AutomationCore:
             "within": timedelta(seconds=SILENCE_SECONDS),
         }
     )
-    crash = ChangeFlowRunState(state=StateType.CRASHED, message="The command that started this run has gone silent.")
+    message = "The command that started this run has gone silent."
+    crash = ChangeFlowRunState(state=StateType.CRASHED, name="Crashed", message=message, force=False)
     return AutomationCore(name=_NAME, trigger=silence, actions=[crash])

@@ -53,7 +53,7 @@ def test_two_studies_are_compared_in_organisms_scores_and_clusters():
         ("withdrawn", "e"),
         ("gained", "a"),
     }
-    assert tables["changed_scores"].fillna("none").to_numpy().tolist() == [
+    assert tables["changed_scores"].astype(object).fillna("none").to_numpy().tolist() == [
         ["edit", "C1", "homogeneity", 1.0, 0.75, -0.25],
         ["old", "C1", "homogeneity", 0.5, "none", "none"],
     ]

@@ -61,19 +61,26 @@ def security(identity, authority):
     return Security(tls_ca_file=str(authority / "cert.pem"), **{name: str(path) for name, path in files.items()})
 
 
-def test_a_run_started_by_hand_and_killed_becomes_crashed(stack, api):
+def test_of_two_runs_started_by_hand_the_killed_one_becomes_crashed(stack, api):
     impatient = "import flows.server.heartbeat as heartbeat; heartbeat.SILENCE_SECONDS = 10; "
     script = TINY_FLOW.replace('assert "prefect" not in sys.modules', impatient)
+    script = script.replace("flow(lambda: speak())()", "flow(lambda: time.sleep(1))(); flow(lambda: speak())()")
+    script = f"import time{script}"
     for automation in stack.wait_until(lambda: api.post("/automations/filter").json()):  # That of the pipeline.
         api.delete(f"/automations/{automation['id']}")
     outside = {"PREFECT_API_URL": str(api.base_url), "PREFECT_API_AUTH_STRING": f"admin:{PASSWORD}"}
     pipes = dict.fromkeys(["stdin", "stdout"], subprocess.PIPE)
     with subprocess.Popen([sys.executable, "-c", script], env=os.environ | outside, **pipes) as command:
         command.stdout.readline()
-        stack.wait_until(lambda: api.post("/events/filter", json=HEARTBEATS_BY_HAND).json()["total"])
+        stack.wait_until(lambda: api.post("/events/filter", json=HEARTBEATS_BY_HAND).json()["total"] >= 2)
         command.kill()
-    by_hand = {"flow_runs": {"tags": {"all_": ["hypertaxa"]}}}
-    stack.wait_until(lambda: api.post("/flow_runs/filter", json=by_hand).json()[0]["state_type"] == "CRASHED")
+
+    def states():
+        by_hand = {"flow_runs": {"tags": {"all_": ["hypertaxa"]}}, "sort": "START_TIME_ASC"}
+        return [run["state_name"] for run in api.post("/flow_runs/filter", json=by_hand).json()]
+
+    stack.wait_until(lambda: "Running" not in states())
+    assert states() == ["Completed", "Crashed"]
 
 
 def test_the_pipeline_publishes_a_report_and_keeps_its_schedule(stack, api):
