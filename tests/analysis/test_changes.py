@@ -53,9 +53,9 @@ def test_two_studies_are_compared_in_organisms_scores_and_clusters():
         ("withdrawn", "e"),
         ("gained", "a"),
     }
-    assert tables["changed_scores"].astype(object).fillna("none").to_numpy().tolist() == [
+    assert tables["changed_scores"].fillna(-9).to_numpy().tolist() == [
         ["edit", "C1", "homogeneity", 1.0, 0.75, -0.25],
-        ["old", "C1", "homogeneity", 0.5, "none", "none"],
+        ["old", "C1", "homogeneity", 0.5, -9, -9],
     ]
     assert tables["moved_organisms"].to_numpy().tolist() == [
         ["edit", "C1", "c", "Organism c", "lower", 1, 1, "lower", "upper"]
