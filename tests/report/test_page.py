@@ -107,7 +107,7 @@ def test_a_marker_names_its_kos_and_the_full_list_downloads(page, study):
     choose(page, level="C2", method=study.featured[0])
     page.select_option("#cluster", "3")
     table = page.locator("#marker-table")
-    kos = table.locator("td.list").first
+    kos = table.locator(".list").first
     assert kos.inner_text().split("\n") == ["K00001 adh; alcohol dehydrogenase", "K00002", "and 1 more"]
     kos.get_by_role("button").click()
     assert kos.inner_text().endswith("K00002\nK00003")

@@ -54,6 +54,8 @@ def test_legends_are_whole_and_cover_nothing(page, resize, width):
         assert not any(overlap(entry, other) for entry, other in product(entries, others))
         assert all(bar["height"] == 0 for bar in boxes(plot.locator(".scrollbar")))
         assert frame["right"] <= width
+    [title] = boxes(page.locator("#umap .plot").get_by_text("UMAP 2"))
+    assert title["right"] <= boxes(page.locator("#umap .nsewdrag"))[0]["left"]
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 

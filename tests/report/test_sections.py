@@ -107,6 +107,11 @@ def test_the_manual_names_every_table(study, gene_study):
     assert [table for table in {*study.tables, *gene_study.tables} if f"`{table}`" not in manual] == []
 
 
+def test_a_link_into_the_middle_of_a_simulated_report_shows_that_it_is_simulated(study, hostile_study):
+    assert "Simulated data" in text_of(parsed(study), "//*[@class='bar']")
+    assert "Simulated" not in text_of(parsed(hostile_study), "//*[@class='bar']")
+
+
 def test_the_page_shows_no_folder(study):
     inputs = {"/home/ann/bins/bin.1.tsv": "0" * 64}
     text = text_of(parsed(replace(study, provenance={**study.provenance, "inputs": inputs})), "//main")

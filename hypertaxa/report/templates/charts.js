@@ -89,7 +89,6 @@ function axisLayout(axis, largest) {
   const numbered = axis.ticks === null;
   return {
     type: axis.log ? "log" : "linear",
-    title: { text: literal(axis.title), standoff: 8 },
     ...(axis.limits && { range: [...axis.limits] }),
     ...(axis.opposite && { side: "right" }),
     ...(numbered
@@ -193,6 +192,20 @@ const labelLine = ({ x, y, line_end }, width = 0.7) => ({
   line: { width, color: "#222" },
 });
 
+// Not the axis's own title, which Plotly sometimes moves into the middle of the plot.
+const uprightTitle = (axis) => ({
+  text: literal(axis.title),
+  textangle: -90,
+  xref: "paper",
+  yref: "paper",
+  x: 0,
+  y: 0.5,
+  xanchor: "center",
+  xshift: axis.ticks === null ? -48 : -16,
+  showarrow: false,
+  font: { size: 14 },
+});
+
 function chartFigure(chart, frame) {
   const traces = chartTraces(chart);
   const { left, top, plotWidth, plotHeight, width, height } = frame;
@@ -205,7 +218,11 @@ function chartFigure(chart, frame) {
     width,
     height,
     margin: { l: left, t: top, r: width - left - plotWidth, b: height - top - plotHeight, autoexpand: false },
-    xaxis: { ...axisLayout(chart.x, Math.abs(largestX)), ...(chart.x.ticks && { tickangle: -90 }) },
+    xaxis: {
+      ...axisLayout(chart.x, Math.abs(largestX)),
+      title: { text: literal(chart.x.title), standoff: 8 },
+      ...(chart.x.ticks && { tickangle: -90 }),
+    },
     yaxis: axisLayout(chart.y, chart.y.limits?.[1] ?? Infinity),
     showlegend: frame.legend.names.length > 0,
     ...legendLayouts(frame, traces),
@@ -213,7 +230,11 @@ function chartFigure(chart, frame) {
     hovermode: chart.marks.every((mark) => mark.type === "Line") ? "x unified" : "closest",
     hoverlabel: { bgcolor: "white", bordercolor: "#8a8f98", font: FONT, align: "left", namelength: -1 },
     shapes: [...(chart.rule ? [rule] : []), ...chart.labels.map((label) => labelLine(label))],
-    annotations: [...(chart.rule ? [ruleAnnotation] : []), ...chart.labels.map(labelText)],
+    annotations: [
+      ...(chart.rule ? [ruleAnnotation] : []),
+      ...chart.labels.map(labelText),
+      ...(chart.y.title ? [uprightTitle(chart.y)] : []),
+    ],
   };
   return { data: traces, layout };
 }

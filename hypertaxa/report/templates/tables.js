@@ -26,10 +26,9 @@ function withLinks(text) {
 
 // A reaction may have dozens of KOs and pathways, with which one row would fill the window.
 function foldedList(text) {
-  const items = text.split("\n").map((item) => element("div", { title: item }, withLinks(item)));
-  const list = element("div", { className: "folded", tabIndex: -1 }, ...items.slice(0, FIRST_ITEMS));
+  const items = text.split("\n").map((item) => element("div", {}, withLinks(item)));
+  const list = element("div", { className: "list", tabIndex: -1 }, ...items.slice(0, FIRST_ITEMS));
   const unfold = () => {
-    list.className = "";
     list.replaceChildren(...items);
     list.focus({ preventScroll: true });
   };
@@ -50,10 +49,7 @@ const TEXT_CELLS = {
 function cell(column, row) {
   const { key, kind = "text" } = column;
   const value = row[key] ?? null;
-  if (!(kind in NUMBERS)) {
-    const shown = value === null ? "–" : TEXT_CELLS[kind](asText(value), column);
-    return element("td", { className: kind === "list" ? "list" : "" }, shown);
-  }
+  if (!(kind in NUMBERS)) return element("td", {}, value === null ? "–" : TEXT_CELLS[kind](asText(value), column));
   if (value === null) return element("td", { className: "numeric" }, "–");
   const deviation = row[`${key}_sd`] ?? null;
   const node = element(
