@@ -5,6 +5,7 @@ from collections.abc import Callable
 from flows.options import StudyOptions
 from flows.subject import read_subject
 from hypertaxa.errors import InputError
+from hypertaxa.glossary import HOW_TO_GET
 from hypertaxa.study.computation import Computation, memory_needed
 from hypertaxa.study.run import carry_out_study
 from hypertaxa.study.study import Study
@@ -32,6 +33,8 @@ def profile(options: StudyOptions, announce: Callable[[str], None]) -> Study:
     with claim.claimed(store, subject.intent, announce) as lease:
         for note in cohort.origin.notes:
             announce(note)
+        if cohort.has_kos and cohort.glossary.modules.empty:
+            announce(HOW_TO_GET)
         computation = Computation(cohort, design, subject.given)
         shareable_command = options.command("profile", paths=False)
         study = carry_out_study(computation, command=shareable_command, inputs=subject.inputs, announce=announce)
