@@ -24,7 +24,7 @@ RATES = (
     Rates(compounds=0.15, hyperedges=0.06, shared=0.05, layers=0.0007, momentum=0.7),
 )
 _ASSESSED_ORGANISMS = 8
-_SAMPLED_ORGANISMS = 256  # In a step on a cohort whose matrix is too large to take whole.
+_SAMPLED_ORGANISMS = 64  # In a step on a cohort whose matrix is too large to take whole.
 _LEAST_CENTRING = 1e-6  # Keeps the mean vector defined when every organism has every hyperedge.
 # Separate streams of random numbers.
 _PATCH_STREAM = 1

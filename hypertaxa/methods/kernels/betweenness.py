@@ -253,11 +253,11 @@ def _brandes(weights: NDArray, node_ids: Ids, edge_ids: Ids, node_values: NDArra
 
 
 @compiled
-def _edges_gained_bottom_up(nodes: int, frontier: int, node_ids: Ids) -> int:
+def _edges_gained_bottom_up(nodes: int, frontier: int, node_ids: Ids) -> np.int64:
     """The edges of the nodes at the depth `frontier`, less those of the nodes not yet reached."""
     depths = node_ids[0]
     indptr = node_ids[2]
-    gained = 0
+    gained = np.int64(0)
     for node in range(nodes):
         degree = np.int64(indptr[node + 1] - indptr[node])
         if depths[node] == frontier:
