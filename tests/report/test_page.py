@@ -11,6 +11,7 @@ import pytest
 from hypertaxa.analysis.changes import compare_studies
 from hypertaxa.methods import distances
 from hypertaxa.report import outline
+from hypertaxa.report.listing import Column
 from hypertaxa.report.page import render_page
 from hypertaxa.report.section import table_section
 from hypertaxa.report.sections import markers
@@ -257,7 +258,8 @@ def test_a_cohort_of_kos_with_a_matrix_of_ones_own_reads_well_in_an_abridged_pag
 def test_a_new_table_needs_one_line_and_what_changed_comes_before_the_cohort(opened, study, monkeypatch):
     added = table_section("growth", "Growth", "How fast each grows.")
     absent = table_section("colour", "Colour", "")
-    found = outline.find_sections() + [(section, Path("none.py")) for section in (added, absent)]
+    share = table_section("share", "Share", "", columns=[Column("share", "Share", "share")])
+    found = outline.find_sections() + [(section, Path("none.py")) for section in (added, absent, share)]
     monkeypatch.setattr(outline, "find_sections", lambda: found)
     growth = pd.DataFrame({"organism": ["sim50"], "doubling_hours": [0.33], "motile": [False], "tiny": [1e-60]})
     scores = study.results["boh-jaccard"]["scores"]
@@ -266,7 +268,7 @@ def test_a_new_table_needs_one_line_and_what_changed_comes_before_the_cohort(ope
         study.cohort, taxonomy=study.cohort.taxonomy.assign(C1=study.cohort.taxonomy.C1.replace({None: "Old"}))
     )
     changes = compare_studies(replace(study, results=earlier, cohort=cohort), study)
-    overall = {**study.overall, **changes, "growth": growth}
+    overall = {**study.overall, **changes, "growth": growth, "share": pd.DataFrame({"share": [0, 0.002, 0.998, 1]})}
     with opened(replace(study, overall=overall, left_out={**study.left_out, "colour": "Nobody looked."})) as page:
         assert page.locator("#growth th").all_text_contents() == ["Organism", "Doubling hours", "Motile", "Tiny"]
         assert page.locator("#growth td").all_text_contents()[:3] == [
@@ -275,6 +277,7 @@ def test_a_new_table_needs_one_line_and_what_changed_comes_before_the_cohort(ope
             "no",
         ]
         assert downloaded_table(page.locator("#growth"))[1].Tiny.tolist() == ["1e-60"]
+        assert column(page.locator("#share"), "Share") == ["0%", "<1%", ">99%", "100%"]
         assert "Colour\nNobody looked." in page.inner_text("#left-out")
         assert page.locator("#changes:has(+ #cohort) li").all_text_contents() == list(
             changes["change_summary"].sentence

@@ -13,6 +13,7 @@ from hypertaxa.report.colours import COLOURED_CLASSES, series_style
 from hypertaxa.report.lettering import shortened
 from hypertaxa.report.listing import Column, Listing
 from hypertaxa.report.organisms import clusters_at, marked_rows, unit_of
+from hypertaxa.report.profile.phrases import percent
 from hypertaxa.report.section import Content, Section
 from hypertaxa.report.wording import counted
 from hypertaxa.study.study import Study
@@ -110,9 +111,8 @@ def _shares(study: Study, level: str, clusters: NDArray[np.int64], majorities: _
     for row, size in enumerate(sizes):
         label = f"Cluster {row + 1} (n = {size:,})"
         if majorities.labelled[row]:
-            label += (
-                f": {majorities.largest[row] / majorities.labelled[row]:.0%} {shortened(majorities.names[row], 38)}"
-            )
+            purity = percent(majorities.largest[row] / majorities.labelled[row])
+            label += f": {purity} {shortened(majorities.names[row], 38)}"
         labels.append(label)
     return _Plot(bars, Axis("Share of the cluster (%)", (0, 100)), row_axis(labels, opposite=True), _height(labels))
 

@@ -21,12 +21,20 @@ const link = (text, onclick) => element("button", { className: "link", onclick }
 
 const formatted = (options) => new Intl.NumberFormat("en", options).format;
 const twoDigits = formatted({ maximumSignificantDigits: 2 });
+const wholePercent = formatted({ style: "percent" });
+
+// As `percent` in profile/phrases.py: a share that is not quite none or all is never rounded to either.
+function percent(share) {
+  const text = wholePercent(share);
+  return share > 0 && share < 1 ? ({ "0%": "<1%", "100%": ">99%" }[text] ?? text) : text;
+}
+
 const NUMBERS = {
   count: formatted({ maximumFractionDigits: 0 }),
   number: formatted({ minimumSignificantDigits: 3, maximumSignificantDigits: 3 }),
   seconds: formatted({ minimumFractionDigits: 2, maximumFractionDigits: 2 }),
   score: formatted({ minimumFractionDigits: 3, maximumFractionDigits: 3 }),
-  share: formatted({ style: "percent" }),
+  share: percent,
   p: (value) => (value > 0 && value < 0.001 ? value.toExponential(1) : twoDigits(value)),
 };
 const counted = (count, noun, plural = `${noun}s`) => `${NUMBERS.count(count)} ${count === 1 ? noun : plural}`;
