@@ -10,6 +10,7 @@ from storage.store import Store
 from storage.study import claim
 from tasks.cluster import capacity, connection
 from tasks.cluster.jobs import Cluster
+from tasks.cost import return_freed_memory
 from tasks.plan import Plan
 from tasks.run import Run
 
@@ -29,6 +30,7 @@ def prepared(options: StudyOptions, announce: Callable[[str], None]) -> Iterator
         with ThreadPoolExecutor(1) as background:
             connecting = background.submit(stack.enter_context, client)
             subject = read_subject(options)
+            return_freed_memory()  # Reading takes more than the driver will need again.
             claim.check_replaceable(store, subject.intent)
             plan = Plan(store, subject.intent.keys, len(subject.cohort), options.command())
             capacity.check_disk(plan, subject.cohort, claim.reclaimable_folders(store, subject.intent))

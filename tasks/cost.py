@@ -7,12 +7,18 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 import psutil
+import pyarrow as pa
 
 from hypertaxa.study.assembly import Cost
 
 _SAMPLE_SECONDS = 0.005
-# Memory that an earlier job has freed would be used again unseen. Only glibc can hand it back.
-_return_freed_memory = getattr(ctypes.CDLL(None), "malloc_trim", lambda pad: 0)
+_trim_heap = getattr(ctypes.CDLL(None), "malloc_trim", lambda pad: 0)  # Only glibc has it.
+
+
+def return_freed_memory() -> None:
+    """Hand back to the system what the allocators keep for later."""
+    pa.default_memory_pool().release_unused()
+    _trim_heap(0)
 
 
 @contextmanager
@@ -25,7 +31,7 @@ def measured(*, memory: bool = True) -> Iterator[Cost]:
     process = psutil.Process()
     done = threading.Event()
     if memory:
-        _return_freed_memory(0)
+        return_freed_memory()  # Or what an earlier job has freed would be used again unseen.
     samples = [process.memory_info().rss]
 
     def sample() -> None:

@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import dask
 import pytest
 from hypothesis import settings
 
@@ -9,6 +10,8 @@ from tests.prefect_home import fresh_home
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
+# In Python 3.11, a Dask worker's sampling of other threads' stacks can deadlock with the garbage collector.
+dask.config.set({"distributed.worker.profile.enabled": False})
 
 
 @pytest.fixture(scope="session")

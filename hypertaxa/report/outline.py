@@ -43,7 +43,7 @@ def find_sections() -> list[tuple[Section, Path]]:
     """Each section, with the file that defines it."""
     found = []
     for package in _PACKAGES:
-        for entry in pkgutil.iter_modules([str(Path(__file__).parent / package)]):
+        for entry in pkgutil.iter_modules(import_module(f"{__package__}.{package}").__path__):
             module = import_module(f"{__package__}.{package}.{entry.name}")
             if hasattr(module, "SECTION"):
                 found.append((module.SECTION, Path(str(module.__file__))))

@@ -96,9 +96,8 @@ class DaskCluster(ExitStack):
         patch = self.enter_context(pytest.MonkeyPatch.context())
         for name, value in settings.items():
             patch.setenv(name, value)
+        patch.setenv("DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED", "False")  # As conftest.py sets it for this process.
         self.enter_context(dask.config.set({name[5:].lower().replace("__", "."): v for name, v in settings.items()}))
-        # In Python 3.11, Dask's sampling of other threads' stacks can deadlock with the garbage collector.
-        self.enter_context(dask.config.set({"distributed.worker.profile.enabled": False}))
         place = {"host": "127.0.0.1", "protocol": "tls", "dashboard": False, "dashboard_address": "127.0.0.1:0"}
         scheduler = {"cls": Scheduler, "options": place | {"security": Security()}}
         worker = {"cls": Worker, "options": place | {"security": Security(), "nthreads": 1, "memory_limit": 0}}

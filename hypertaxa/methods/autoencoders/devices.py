@@ -1,6 +1,7 @@
 """Where an auto-encoder trains, and with which of PyTorch's settings."""
 
 import logging
+import os
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import Any
 from hypertaxa.errors import InputError
 
 _log = logging.getLogger(__name__)
+_CACHED_SHAPES = 16
 _SETTINGS_LOCK = threading.Lock()
 
 
@@ -51,6 +53,9 @@ def fast_and_repeatable() -> Iterator[None]:
     """
     import torch
 
+    # oneDNN keeps compiled code for the last 1,024 shapes, about 800 MB here, and each organism has shapes of its own.
+    for capacity in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
+        os.environ.setdefault(capacity, str(_CACHED_SHAPES))
     products: Any = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
     with _SETTINGS_LOCK:
         threads = torch.get_num_threads()

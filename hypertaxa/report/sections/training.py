@@ -19,8 +19,7 @@ def build(study: Study) -> Content | None:
         _chart(histories, "f1", "F1 of the rebuilt hypergraphs during training", Axis("F1", SHARE_LIMITS)),
     ]
     undertrained = [
-        f"{method} is not fully trained: it reconstructs organisms with an F1 of {f1:.2f}. "
-        "Give it more steps in --config before you trust its scores."
+        f"{method} is not fully trained: it reconstructs organisms with an F1 of {f1:.2f}. Treat its scores with care."
         for method, history in histories.items()
         if (f1 := history["f1"].iloc[-1]) < TRAINED_F1
     ]
