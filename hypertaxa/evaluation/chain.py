@@ -15,6 +15,7 @@ from hypertaxa.compiled import compiled
 WARD_SHARE = 0.5  # Its memory, as a share of the matrix's: up to a quarter of the rows are in use, in float64.
 
 _NOT_LOADED = -1
+_STRETCH = 256
 _FARTHEST = np.iinfo(np.int64).max
 
 
@@ -60,18 +61,18 @@ def _merge_all(
     pairs: NDArray,
     heights: NDArray,
 ) -> None:
-    """`merged` lists the clusters of two or more organisms, oldest first."""
+    """`merged` lists the clusters of two or more organisms, oldest first. No position before `first` is in use."""
     rows, slots, sizes, floors, formed, seen = clusters
     free_count = len(members)
     merged_count = 0
     length = 0
     first = 0
     for merge in range(len(pairs)):
+        while floors[first]:
+            first += 1
         if length > 3:
             length -= 2
         else:
-            while floors[first]:
-                first += 1
             chain[0] = first
             length = 1
 
@@ -80,14 +81,15 @@ def _merge_all(
             if slots[tip] == _NOT_LOADED:
                 free_count -= 1
                 slots[tip] = free_slots[free_count]
-                _load(matrix[members[tip]], members, rows[slots[tip]])
+                _load(matrix[members[tip]], members[first:], rows[slots[tip]][first:])
                 rows[slots[tip], tip] = np.inf
             _catch_up(tip, merge, clusters, merged[:merged_count])
             row = rows[slots[tip]]
-            nearest = _nearest(row.view(np.int64), floors)
-            if length > 1 and row[chain[length - 2]] <= row[nearest]:
+            bits = row.view(np.int64)  # They sort as the distances do, and their minimum vectorises.
+            least = _least(bits[first:], floors[first:])
+            if length > 1 and bits[chain[length - 2]] == least:
                 break
-            chain[length] = nearest
+            chain[length] = first + _first_equal(bits[first:], floors[first:], least)
             length += 1
 
         previous = chain[length - 2]
@@ -97,7 +99,9 @@ def _merge_all(
         pairs[merge, 0] = low
         pairs[merge, 1] = high
         heights[merge] = row[previous]
-        _join(rows[slots[low]], rows[slots[high]], heights[merge], sizes[low], sizes[high], sizes)
+        low_row = rows[slots[low]][first:]
+        high_row = rows[slots[high]][first:]
+        _join(low_row, high_row, heights[merge], sizes[low], sizes[high], sizes[first:])
         sizes[high] += sizes[low]
         floors[low] = _FARTHEST
         formed[high] = merge
@@ -133,15 +137,24 @@ def _catch_up(position: int, merges: int, clusters: _Clusters, merged: NDArray) 
 
 
 @compiled
-def _nearest(bits: NDArray, floors: NDArray) -> int:
-    """The first position of the least distance. The bits of distances sort as they do, and these loops vectorise."""
+def _least(bits: NDArray, floors: NDArray) -> int:
     least = _FARTHEST
     for position in range(len(bits)):
         least = min(least, max(bits[position], floors[position]))
-    nearest = len(bits)
-    for position in range(len(bits)):
-        nearest = min(nearest, position if max(bits[position], floors[position]) == least else len(bits))
-    return nearest
+    return least
+
+
+@compiled
+def _first_equal(bits: NDArray, floors: NDArray, least: int) -> int:
+    """It searches a stretch at a time, since a loop that can stop at any step does not vectorise."""
+    found = len(bits)
+    for start in range(0, len(bits), _STRETCH):
+        for position in range(np.uint64(start), np.uint64(min(start + _STRETCH, len(bits)))):
+            is_equal = max(bits[position], floors[position]) == least
+            found = min(found, np.int64(position) if is_equal else len(bits))
+        if found < len(bits):
+            break
+    return found
 
 
 @compiled(error_model="numpy")
