@@ -35,6 +35,7 @@ WIDE_COLUMNS = 200
 ADONIS = """
 suppressMessages(library(vegan))
 known <- read.delim("known.tsv", check.names = FALSE)
+if ("sample" %in% names(known)) known$sample <- factor(known$sample)  # Its ids are numbers, and no measurements.
 distances <- matrix(readBin("distances.bin", "double", nrow(known)^2), nrow(known))
 cat("r2\\tp\\tseconds\\n")
 for (formula in readLines("formulas.txt")) {
