@@ -147,14 +147,15 @@ def _least(bits: NDArray, floors: NDArray) -> int:
 @compiled
 def _first_equal(bits: NDArray, floors: NDArray, least: int) -> int:
     """It searches a stretch at a time, since a loop that can stop at any step does not vectorise."""
-    found = len(bits)
+    nowhere = np.int64(len(bits))
+    found = nowhere
     for start in range(0, len(bits), _STRETCH):
         for position in range(np.uint64(start), np.uint64(min(start + _STRETCH, len(bits)))):
             is_equal = max(bits[position], floors[position]) == least
-            found = min(found, np.int64(position) if is_equal else len(bits))
-        if found < len(bits):
+            found = min(found, np.int64(position) if is_equal else nowhere)
+        if found < nowhere:
             break
-    return found
+    return int(found)
 
 
 @compiled(error_model="numpy")
