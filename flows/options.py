@@ -69,7 +69,7 @@ class StudyOptions(BaseModel):
                 raise InputError("--workers sizes the local cluster, and --scheduler uses another. Give one of them.")
 
     def reading(self) -> ReadOptions:
-        return ReadOptions(**self.model_dump(include=set(ReadOptions.__dataclass_fields__)))
+        return ReadOptions.among(self.model_dump())
 
     def input_paths(self) -> list[str]:
         """Of all that the study reads."""

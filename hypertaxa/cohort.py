@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from hypertaxa.errors import InputError, listed
 from hypertaxa.glossary import Glossary
@@ -144,11 +144,11 @@ class Cohort:
         columns = np.asarray(columns, np.int32)
         given = [_sorted_ids(hyperedge, "a hyperedge", "compounds") for hyperedge in hyperedges]
         used = np.flatnonzero(np.bincount(columns, minlength=len(given)))
-        vocabulary = _sorted_vocabulary(given[column] for column in used)
+        vocabulary = sorted_vocabulary(given[column] for column in used)
         ids = _sorted_ids(organisms, "a cohort", "organisms")
         if len(ids) < len(organisms):
             raise InputError("Several organisms have the same id. Give each its own.")
-        pairs = (_positions(organisms, ids)[rows], _positions(given, vocabulary)[columns])
+        pairs = (positions_in(organisms, ids)[rows], positions_in(given, vocabulary)[columns])
         membership = csr_array((np.ones(len(rows), bool), pairs), shape=(len(ids), len(vocabulary)))
         return cls(ids, vocabulary, membership, **details)
 
@@ -209,10 +209,10 @@ class Cohort:
             kos, covered_kos = json.loads(arrays["kos"].tobytes())
             details["kos"] = tuple(kos)
             details["covered_kos"] = tuple(covered_kos)
-            details["ko_membership"] = _boolean_matrix(arrays["ko_indices"], arrays["ko_indptr"], len(kos))
+            details["ko_membership"] = boolean_matrix(arrays["ko_indices"], arrays["ko_indptr"], len(kos))
         if "completeness" in arrays:
             details["metadata"] = pd.DataFrame({"completeness": arrays["completeness"]}, index=organisms)
-        membership = _boolean_matrix(arrays["indices"], arrays["indptr"], len(hyperedges))
+        membership = boolean_matrix(arrays["indices"], arrays["indptr"], len(hyperedges))
         return cls(tuple(organisms), tuple(map(tuple, hyperedges)), membership, **details)
 
     def to_arrays(self) -> Arrays:
@@ -295,7 +295,7 @@ class Cohort:
         """The same organisms, with only the KOs on which all of them can be compared."""
         if not self.covered_kos:
             return self
-        kept = np.flatnonzero(_positions(self.kos, self.covered_kos) >= 0)
+        kept = np.flatnonzero(positions_in(self.kos, self.covered_kos) >= 0)
         if len(kept) == len(self.kos):
             return self
         return replace(self, kos=tuple(self.kos[column] for column in kept), ko_membership=self.ko_membership[:, kept])
@@ -407,47 +407,6 @@ class Cohort:
         vars(part).update(compounds=self.compounds, incidence=self.incidence)
         return part
 
-    def on_vocabulary(self, vocabulary: tuple[Hyperedge, ...]) -> Cohort:
-        """The same organisms on a sorted vocabulary that holds this one."""
-        membership = _widened(self.membership, self.hyperedges, vocabulary)
-        return replace(self, hyperedges=vocabulary, membership=membership)
-
-
-def align(*cohorts: Cohort) -> list[Cohort]:
-    """Put cohorts on the same hyperedges, KOs and covered KOs, so that their features can be compared."""
-    hyperedges = _sorted_vocabulary(hyperedge for cohort in cohorts for hyperedge in cohort.hyperedges)
-    kos = tuple(sorted({ko for cohort in cohorts for ko in cohort.kos}))
-    coverages = [set(cohort.covered_kos) for cohort in cohorts if cohort.covered_kos]
-    covered_kos = tuple(sorted(set.intersection(*coverages))) if coverages else ()
-    if coverages and not covered_kos:
-        raise InputError("These cohorts are known on different KOs, with none in common. Study each alone.")
-    return [
-        replace(
-            cohort,
-            hyperedges=hyperedges,
-            membership=_widened(cohort.membership, cohort.hyperedges, hyperedges),
-            kos=kos,
-            ko_membership=_widened(cohort.ko_membership, cohort.kos, kos),
-            covered_kos=covered_kos,
-        )
-        for cohort in cohorts
-    ]
-
-
-def join(*cohorts: Cohort) -> Cohort:
-    """One cohort of the hypergraphs and KOs of several that share no organism. Nothing else of theirs is kept."""
-    aligned = align(*cohorts)
-    organisms = [organism for cohort in cohorts for organism in cohort.organisms]
-    order = sorted(range(len(organisms)), key=organisms.__getitem__)
-    return Cohort(
-        tuple(sorted(organisms)),
-        aligned[0].hyperedges,
-        vstack([cohort.membership for cohort in aligned], format="csr")[order],
-        kos=aligned[0].kos,
-        ko_membership=vstack([cohort.ko_membership for cohort in aligned], format="csr")[order],
-        covered_kos=aligned[0].covered_kos,
-    )
-
 
 def _sorted_ids(ids: Iterable[str], owner: str, what: str) -> tuple[str, ...]:
     if isinstance(ids, str):
@@ -520,17 +479,13 @@ def _columns_of(matrix: csr_array, row: int) -> NDArray[np.int32]:
 
 
 def _matrix_of(rows: Sequence[Sequence[str]], columns: Sequence[str]) -> csr_array:
-    indices = _positions((item for row in rows for item in row), columns)
+    indices = positions_in((item for row in rows for item in row), columns)
     indptr = np.cumsum([0, *map(len, rows)], dtype=np.int32)
-    return _boolean_matrix(indices, indptr, len(columns))
+    return boolean_matrix(indices, indptr, len(columns))
 
 
-def _boolean_matrix(indices: NDArray[np.int32], indptr: NDArray[np.int32], width: int) -> csr_array:
+def boolean_matrix(indices: NDArray[np.int32], indptr: NDArray[np.int32], width: int) -> csr_array:
     return csr_array((np.ones(len(indices), bool), indices, indptr), shape=(len(indptr) - 1, width))
-
-
-def _widened(matrix: csr_array, columns: Sequence[Any], wider: Sequence[Any]) -> csr_array:
-    return _boolean_matrix(_positions(columns, wider)[matrix.indices], matrix.indptr, len(wider))
 
 
 def _json_array(value: Any) -> NDArray[np.uint8]:
@@ -544,7 +499,7 @@ def _hash(arrays: Iterable[NDArray[Any]]) -> str:
     return digest.hexdigest()
 
 
-def _sorted_vocabulary(hyperedges: Iterable[Hyperedge]) -> tuple[Hyperedge, ...]:
+def sorted_vocabulary(hyperedges: Iterable[Hyperedge]) -> tuple[Hyperedge, ...]:
     return tuple(sorted(set(hyperedges), key=_hyperedge_order))
 
 
@@ -552,6 +507,6 @@ def _hyperedge_order(hyperedge: Hyperedge) -> tuple[int, Hyperedge]:
     return len(hyperedge), hyperedge
 
 
-def _positions(items: Iterable[Any], among: Sequence[Any]) -> NDArray[np.int32]:
+def positions_in(items: Iterable[Any], among: Sequence[Any]) -> NDArray[np.int32]:
     position = {item: index for index, item in enumerate(among)}
     return np.array([position.get(item, -1) for item in items], np.int32)

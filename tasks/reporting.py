@@ -60,7 +60,8 @@ def make_report(run: Run, progress: Progress, costs: Costs, described: Mapping[s
         storing = driver.submit(_store_tables, run, account, stamp)  # Only the driver opens DuckDB.
         drawn = run.cluster.run(jobs.draw, parts, on_done=advance)
         stored = storing.result()
-    return Report({path: arrival for part in (*drawn, stored.arrivals) for path, arrival in part.items()}, stored[1])
+    arrivals = {path: arrival for part in (*drawn, stored.arrivals) for path, arrival in part.items()}
+    return Report(arrivals, stored.description)
 
 
 def _store_tables(run: Run, account: jobs.Account, stamp: Mapping[str, Any]) -> Report:

@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import hypertaxa
-from hypertaxa.cohort import Cohort, align, join
+from hypertaxa.alignment import align, join
+from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError
 from hypertaxa.phylogeny import Phylogeny
 from hypertaxa.simulate import simulate

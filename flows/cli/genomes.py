@@ -12,6 +12,7 @@ app = typer.Typer()
 
 @app.command()
 def inspect(
+    context: typer.Context,
     inputs: reading.Inputs,
     taxonomy: reading.Taxonomies = None,
     metadata: reading.Metadata = None,
@@ -26,20 +27,7 @@ def inspect(
     max_contamination: reading.MaxContamination = None,
 ) -> None:
     """Show what the inputs hold: TSV, with a row for each organism. Notes tell which column served for what."""
-    options = ReadOptions(
-        taxonomy=taxonomy,
-        metadata=metadata,
-        tree=tree,
-        kegg_map=kegg_map,
-        levels=levels,
-        skip_empty=skip_empty,
-        gene_separator=gene_separator,
-        columns=columns,
-        format=format,
-        min_completeness=min_completeness,
-        max_contamination=max_contamination,
-    )
-    _inspect(inputs, options)
+    _inspect(inputs, ReadOptions.among(context.params))
 
 
 def _inspect(inputs: list[str], options: ReadOptions) -> None:

@@ -14,6 +14,7 @@ app = typer.Typer()
 
 @app.command()
 def place(
+    context: typer.Context,
     inputs: Inputs,
     against: Annotated[
         list[str] | None,
@@ -26,7 +27,7 @@ def place(
     gene_separator: GeneSeparator = None,
     metadata: Metadata = None,
     columns: Columns = None,
-    file_format: Format = None,
+    format: Format = None,
     method: Annotated[
         str | None,
         typer.Option(
@@ -46,16 +47,7 @@ def place(
     from storage.sources import read_pair
 
     chosen = find_method(method) if method else None
-    options = ReadOptions(
-        taxonomy=taxonomy,
-        kegg_map=kegg_map,
-        levels=levels,
-        skip_empty=skip_empty,
-        gene_separator=gene_separator,
-        metadata=metadata,
-        columns=columns,
-        format=file_format,
-    )
+    options = ReadOptions.among(context.params)
     queries, reference = read_pair(inputs, against or ["kegg"], options)
     least = placement.LEAST_SUPPORT if min_support is None else min_support
     table = placement.place(queries, reference, method=chosen, neighbours=neighbours, min_support=least, seed=seed)

@@ -35,7 +35,7 @@ _MARKER_TYPES = {"group": int, "kind": object, "feature": object, "name": object
 
 
 def _compute(cohort: Cohort, matrix: Matrix, evaluation: Tables, seed: int, group_count: int | None) -> Tables:
-    tree = Tree(np.ascontiguousarray(evaluation["linkage"][["left", "right", "height", "size"]], float))
+    tree = Tree.from_table(evaluation["linkage"])
     distinct = 1 + int((tree.linkage[:, 2] > 0).sum())
     if group_count is None and distinct == 1:
         raise NotApplicable("The organisms are all alike, so there is nothing to group.")

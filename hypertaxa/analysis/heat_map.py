@@ -27,7 +27,7 @@ def heat_map(matrix: Matrix, cohort: Cohort, evaluation: Tables) -> Tables:
 
 def leaf_positions(linkage: pd.DataFrame) -> NDArray[np.int64]:
     """Each organism's place along the leaves of the tree."""
-    return Tree(np.ascontiguousarray(linkage[["left", "right", "height", "size"]], float)).positions
+    return Tree.from_table(linkage).positions
 
 
 def _bins(cohort: Cohort, linkage: pd.DataFrame) -> NDArray[np.int32]:

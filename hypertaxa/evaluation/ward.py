@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from hypertaxa.compiled import compiled
@@ -25,6 +26,11 @@ class Tree:
         starts = np.zeros(2 * len(linkage) + 1, np.int64)  # Of each node's run.
         _lay_out(linkage, starts, self.splits)
         self.positions = starts[: len(linkage) + 1]
+
+    @classmethod
+    def from_table(cls, linkage: pd.DataFrame) -> "Tree":
+        """From an evaluation's table `linkage`."""
+        return cls(np.ascontiguousarray(linkage[["left", "right", "height", "size"]], float))
 
     def cut(self, k: int) -> NDArray[np.int64]:
         """Each organism's cluster, numbered from 0 along the leaves."""

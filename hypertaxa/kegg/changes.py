@@ -7,7 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from hypertaxa.cohort import Cohort, align
+from hypertaxa.alignment import align
+from hypertaxa.cohort import Cohort
 
 COLUMNS = ["change", "organism", "name", "level", "before", "after", "hyperedges"]
 ENTERED = "entered the sample"

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from hypertaxa.cohort import Arrays, Cohort, align
+from hypertaxa.alignment import align
+from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.errors import InputError
 from hypertaxa.methods import find_method, state_for
 from hypertaxa.methods.genes.inventory import with_kegg_complete

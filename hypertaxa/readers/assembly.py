@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hypertaxa.cohort import Cohort, Origin, join
+from hypertaxa.alignment import join
+from hypertaxa.cohort import Cohort, Origin
 from hypertaxa.errors import InputError, listed
 from hypertaxa.kegg.reference_map import MAP_RULE, ReferenceMap, describe
 from hypertaxa.readers.details import Details

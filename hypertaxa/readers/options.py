@@ -46,6 +46,11 @@ class ReadOptions:
     min_completeness: float | None = None
     max_contamination: float | None = None
 
+    @classmethod
+    def among(cls, parameters: Mapping[str, Any]) -> ReadOptions:
+        """From those of a command's parameters that have the names of these fields."""
+        return cls(**{name: value for name, value in parameters.items() if name in cls.__dataclass_fields__})
+
     def __post_init__(self) -> None:
         if (percent := self.min_completeness) and not 1 < percent <= 100:
             raise InputError(f"--min-completeness is in percent, such as 90, and cannot be {percent:g}.")

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import minimum_spanning_tree
 from scipy.spatial.distance import pdist, squareform
 
 from hypertaxa import Cohort, distances, embed, evaluate, read
-from hypertaxa.cohort import align
+from hypertaxa.alignment import align
 from hypertaxa.methods import METHODS, fit, weighted_overlap
 from hypertaxa.simulate import simulate
 
