@@ -63,6 +63,9 @@ def conduct(run: Run) -> pd.DataFrame | None:
     if run.tuning_trials:
         run = run.with_design(distances.tune_graph2vec(whole(run)))
         run = replace(run, intent=replace(run.intent, keys=run.plan.keys))
+    if run.intent.distances_only and not run.intent.overwrite:
+        plan = run.plan
+        claim.check_scores_hold(plan.store, {name: {"key": plan.keys.matrix(name)} for name in plan.design.names})
     key = None if run.intent.distances_only else run.plan.keys.report(run.inputs, run.previous)
     if _is_up_to_date(run, key):
         get_run_logger().info("These results are up to date.")

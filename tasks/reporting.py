@@ -15,9 +15,9 @@ from hypertaxa.errors import HypertaxaError
 from hypertaxa.study import provenance
 from hypertaxa.study.assembly import Costs
 from hypertaxa.study.study import Study
-from storage.study import cohort_file, delivery, report_files, work
+from storage.study import claim, cohort_file, delivery, report_files, work
 from storage.study.delivery import Arrival
-from storage.study.manifest import Manifest, method_file, read_manifest
+from storage.study.manifest import Entry, Manifest, method_file, read_manifest
 from storage.study.opening import open_study
 from tasks import publishing
 from tasks import study_jobs as jobs
@@ -36,7 +36,7 @@ def describe_provenance(run: Run, of_methods: Mapping[str, Arrival]) -> dict[str
     plan = run.plan
     design = plan.design
     described = provenance.describe(design, command=run.shareable_command, inputs=run.inputs, snapshot=run.snapshot)
-    entries = {name: of_methods[method_file("distances", name)].entry for name in design.names}
+    entries = _matrix_entries(run, of_methods)
     earlier_versions = {}
     for name, entry in entries.items():
         stages = [work.load_origin(plan.store, plan.keys.scores(name)), entry, entry.get("training", {})]
@@ -46,6 +46,10 @@ def describe_provenance(run: Run, of_methods: Mapping[str, Arrival]) -> dict[str
     on_gpu = [name for name, method in design.methods.items() if method.representation.uses_gpu]
     devices = {name: entries[name]["device"] for name in on_gpu if "device" in entries[name]}
     return described | {"devices": devices, "earlier_versions": earlier_versions}
+
+
+def _matrix_entries(run: Run, of_methods: Mapping[str, Arrival]) -> dict[str, Entry]:
+    return {name: of_methods[method_file("distances", name)].entry for name in run.plan.design.names}
 
 
 @step("Make the report")
@@ -91,6 +95,7 @@ def deliver(run: Run, description: Mapping[str, Any], of_methods: Mapping[str, A
     if report:
         delivery.deliver(store, run.lease, {**description, **report.description}, of_methods, report.arrivals)
     else:
+        claim.check_scores_hold(store, _matrix_entries(run, of_methods))  # Only now are the trained states known.
         if not (read_manifest(store) or {}).get("files"):  # Else it stays that of the report.
             cohort = delivery.stage(store, cohort_file.NAME, _packed_cohort(run), plan.stamp())
             of_methods = {**of_methods, cohort_file.NAME: cohort}

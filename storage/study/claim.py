@@ -1,6 +1,6 @@
 """Whether a study may be written to a folder, and taking the folder for it."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +14,7 @@ from storage.store import Store, key_of
 from storage.study import cohort_file, delivery, manifest, matrices, work
 from storage.study.keys import Keys
 from storage.study.lease import Lease
-from storage.study.manifest import Manifest, method_file, read_manifest
+from storage.study.manifest import Entry, Manifest, method_file, read_manifest
 from storage.study.method_files import matrix_entry, takeaway_paths
 
 _CLAIM = "work/hypertaxa.json"
@@ -83,6 +83,31 @@ def check_replaceable(store: Store, intent: Intent) -> None:
             f"{store.url} holds {study}. Choose another folder with --out, or replace that study with --overwrite "
             "(in Python, overwrite=True)."
         )
+
+
+def check_scores_hold(store: Store, wanted: Mapping[str, Entry]) -> None:
+    """For a run of distances alone: refuse to replace a matrix whose tree and scores would stay.
+
+    `wanted` has, by method, the entry of the run's matrix, as far as it is known yet.
+    """
+    results = (read_manifest(store) or {}).get("results", {})
+    outdated = [
+        name
+        for name, entry in wanted.items()
+        if method_file("trees", name) in results and _differ(results.get(method_file(matrices.FOLDER, name), {}), entry)
+    ]
+    if outdated:
+        raise InputError(
+            f"{store.url} holds a finished study with other distances of {listed(outdated, 3)}, as another seed, "
+            "other parameters or another version give. Its trees and scores would not fit the new distances. Choose "
+            "another folder with --out, leave out --distances-only to renew them too, or delete them with --overwrite."
+        )
+
+
+def _differ(stored: Entry, wanted: Entry) -> bool:
+    """A GPU may train two states under one key. Version 1 did not record the state."""
+    states = {entry.get("training", {}).get("state") for entry in (stored, wanted)} - {None}
+    return stored.get("key") != wanted["key"] or len(states) > 1
 
 
 @contextmanager

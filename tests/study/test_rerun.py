@@ -115,6 +115,25 @@ def test_distances_alone_leave_the_report_and_its_description(out, rerun):
     assert set(open_study(out).matrices) == {*CHOSEN, "bon-degree"}
 
 
+def test_distances_alone_never_come_to_stand_beside_the_scores_of_others(out, rerun):
+    before = results(out)
+    with pytest.raises(InputError, match=r"other distances of hypertaxa, hypertaxa-ko,.*--overwrite"):
+        rerun(distances_only=True, seed=4)
+    assert results(out) == before
+    rerun(distances_only=True, seed=4, overwrite=True)
+    assert not open_study(out).tables
+    assert manifest(out)["results"]["distances/hypertaxa.zarr"]["seed"] == 4
+
+
+def test_nor_do_those_of_a_training_that_does_not_repeat_itself(out, rerun):
+    found = manifest(out)
+    found["results"]["distances/hypertaxa.zarr"]["training"]["state"] = "as a GPU might have trained it"
+    (out / "manifest.json").write_text(json.dumps(found))
+    with pytest.raises(InputError, match="other distances of hypertaxa,"):
+        rerun(methods=["hypertaxa", "bon-degree"], distances_only=True)
+    assert manifest(out) == found
+
+
 def test_work_may_be_deleted(out, rerun):
     chunks = contents(out, "distances/*/distance/c/*/*", stamped=True)
     shutil.rmtree(out / "work")
