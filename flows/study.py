@@ -62,22 +62,21 @@ def conduct(run: Run) -> pd.DataFrame | None:
     run = replace(run, snapshot=distances.store_cohort(whole(run)))
     if run.tuning_trials:
         run = run.with_design(distances.tune_graph2vec(whole(run)))
-        run = replace(run, intent=replace(run.intent, keys=run.plan.keys))
-    if run.intent.distances_only and not run.intent.overwrite:
+    if run.distances_only and not run.overwrite:
         plan = run.plan
         claim.check_scores_hold(plan.store, {name: {"key": plan.keys.matrix(name)} for name in plan.design.names})
-    key = None if run.intent.distances_only else run.plan.keys.report(run.inputs, run.previous)
+    key = None if run.distances_only else run.plan.keys.report(run.inputs, run.previous)
     if _is_up_to_date(run, key):
         get_run_logger().info("These results are up to date.")
     else:
         _bring_up_to_date(run, key)
-    return None if run.intent.distances_only else reporting.show_results(whole(run))
+    return None if run.distances_only else reporting.show_results(whole(run))
 
 
 def _is_up_to_date(run: Run, key: str | None) -> bool:
     store = run.plan.store
     earlier = manifest.read_manifest(store)
-    if earlier is None or (run.intent.overwrite and claim.leftovers(store, run.intent)):
+    if earlier is None or (run.overwrite and claim.leftovers(store, run.intent)):
         return False
     if key and not (earlier["key"] == key and manifest.has_whole_report(store, earlier)):
         return False
@@ -92,7 +91,7 @@ def _bring_up_to_date(run: Run, key: str | None) -> None:
     with progress.shown():
         with Submissions(run.cluster) as tasks:
             chains = _Chains(run, progress, tasks, earlier)
-            if not run.intent.distances_only:
+            if not run.distances_only:
                 _start_analyses(run, progress, tasks, after=chains.trained, of_cohort=True)
                 run = _score(run, progress, tasks, chains.matrices)
                 _start_analyses(run, progress, tasks, after={}, of_cohort=False)
@@ -101,7 +100,15 @@ def _bring_up_to_date(run: Run, key: str | None) -> None:
         described = reporting.describe_provenance(run, of_methods)
         report = reporting.make_report(whole(run), progress, costs, described) if key else None
         seconds = progress.seconds | {"study": round(time.monotonic() - started, 2)}
-        description = {"key": key, **described, "seconds": seconds, "costs": costs}
+        description = report_files.describe_run(
+            run.cohort,
+            run.intent,
+            key=key,
+            provenance=described,
+            command=run.plan.command,
+            seconds=seconds,
+            costs=costs,
+        )
         reporting.deliver(whole(run), whole(description), whole(of_methods), whole(report))
 
 
@@ -123,7 +130,7 @@ class _Chains:
         self._takeaways = [
             tasks.start(distances.takeaways, name, run, name, earlier, after=[features[name]])
             for name, method in design.methods.items()
-            if method_files.takeaway_paths(name, method) and not run.intent.distances_only
+            if method_files.takeaway_paths(name, method) and not run.distances_only
         ]
 
     def arrivals(self) -> dict[str, Arrival]:
@@ -184,7 +191,7 @@ def _job_counts(run: Run) -> dict[str, int]:
         "Features": len(design.representations) * len(plan.blocks),
         "Tiles": (len(design.matrices) - len(design.given)) * len(plan.tiles),
     }
-    if not run.intent.distances_only:
+    if not run.distances_only:
         counts |= {
             "Evaluation": len(design.matrices) + 1,
             "Subsamples": len(plan.subsample_batches) * design.most_resampled,

@@ -71,7 +71,7 @@ def are_intact(run: Run, earlier: Manifest) -> bool:
         path: name
         for name, method in design.methods.items()
         for path in method_files.takeaway_paths(name, method)
-        if not run.intent.distances_only
+        if not run.distances_only
     }
     wanted = takeaways | {manifest.method_file("distances", name): name for name in design.names}
     if any(earlier["results"].get(path, {}).get("key") != plan.keys.matrix(name) for path, name in wanted.items()):

@@ -28,7 +28,7 @@ from tasks.step import step
 
 class Report(NamedTuple):
     arrivals: dict[str, Arrival]
-    description: dict[str, Any]  # For the manifest.
+    findings: dict[str, Any]  # For the manifest.
 
 
 def describe_provenance(run: Run, of_methods: Mapping[str, Arrival]) -> dict[str, Any]:
@@ -65,7 +65,7 @@ def make_report(run: Run, progress: Progress, costs: Costs, described: Mapping[s
         drawn = run.cluster.run(jobs.draw, parts, on_done=advance)
         stored = storing.result()
     arrivals = {path: arrival for part in (*drawn, stored.arrivals) for path, arrival in part.items()}
-    return Report(arrivals, stored.description)
+    return Report(arrivals, stored.findings)
 
 
 def _store_tables(run: Run, account: jobs.Account, stamp: Mapping[str, Any]) -> Report:
@@ -91,9 +91,8 @@ def _changes(previous: str, study: Study) -> Tables:
 def deliver(run: Run, description: Mapping[str, Any], of_methods: Mapping[str, Arrival], report: Report | None) -> None:
     plan = run.plan
     store = plan.store
-    description = {**report_files.describe_run(run.cohort, run.intent), **description, "command": plan.command}
     if report:
-        delivery.deliver(store, run.lease, {**description, **report.description}, of_methods, report.arrivals)
+        delivery.deliver(store, run.lease, {**description, **report.findings}, of_methods, report.arrivals)
     else:
         claim.check_scores_hold(store, _matrix_entries(run, of_methods))  # Only now are the trained states known.
         if not (read_manifest(store) or {}).get("files"):  # Else it stays that of the report.

@@ -21,7 +21,9 @@ class Run:
     cohort: Cohort
     given: Mapping[str, NDArray[np.float32]]  # The user's own matrices.
     plan: Plan
-    intent: Intent
+    overwrite: bool
+    distances_only: bool
+    sources: str | None  # As in `Intent`.
     cluster: Cluster
     lease: Lease
     inputs: Mapping[str, str]  # The hash of each file, by its name.
@@ -29,6 +31,10 @@ class Run:
     previous: str | None  # The folder of a study to compare with.
     tuning_trials: int
     snapshot: str = ""
+
+    @property
+    def intent(self) -> Intent:
+        return Intent(self.plan.keys, self.overwrite, self.distances_only, self.sources)
 
     def with_design(self, design: Design) -> Run:
         return replace(self, plan=self.plan.with_design(design))

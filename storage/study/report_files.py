@@ -6,6 +6,7 @@ from typing import Any
 from hypertaxa import report
 from hypertaxa.analysis import ranking
 from hypertaxa.cohort import Cohort
+from hypertaxa.study.assembly import Costs
 from hypertaxa.study.study import Study
 from storage.store import Store
 from storage.study import cohort_file
@@ -32,9 +33,20 @@ def stage_files(store: Store, files: Mapping[str, bytes], stamp: Mapping[str, An
     return {path: stage(store, path, data, stamp) for path, data in files.items()}
 
 
-def describe_run(cohort: Cohort, intent: Intent) -> dict[str, Any]:
+def describe_run(
+    cohort: Cohort,
+    intent: Intent,
+    *,
+    key: str | None,
+    provenance: Mapping[str, Any],
+    command: str,
+    seconds: Mapping[str, float],
+    costs: Costs,
+) -> dict[str, Any]:
+    """The manifest's top level, but for the findings. `command` has the paths that the report's provenance lacks."""
     design = intent.keys.design
     return {
+        "key": key,
         "methods": design.names,
         "organisms": len(cohort),
         "simulated": cohort.origin.simulated,
@@ -42,6 +54,10 @@ def describe_run(cohort: Cohort, intent: Intent) -> dict[str, Any]:
         "purpose": design.purpose,
         "families": design.families,
         "summaries": design.summaries,
+        **provenance,
+        "command": command,
+        "seconds": seconds,
+        "costs": costs,
     }
 
 

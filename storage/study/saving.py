@@ -61,16 +61,16 @@ def write_study(
         of_methods = {path: arrival for job in staged for path, arrival in job.result().items()}
         files = {path: data for job in made for path, data in job.result().items()}
     of_report = report_files.stage_files(store, files, stamp)
-    description = {
-        "key": keys.report(study.provenance["inputs"], None),
-        **report_files.describe_run(study.cohort, intent),
-        **report_files.describe_findings(study),
-        **study.provenance,
-        **stamp,
-        "seconds": computation.seconds | {"report": round(time.monotonic() - started, 2)},
-        "costs": computation.costs,
-    }
-    delivery.deliver(store, lease, description, of_methods, of_report)
+    description = report_files.describe_run(
+        study.cohort,
+        intent,
+        key=keys.report(study.provenance["inputs"], None),
+        provenance=study.provenance,
+        command=command,
+        seconds=computation.seconds | {"report": round(time.monotonic() - started, 2)},
+        costs=computation.costs,
+    )
+    delivery.deliver(store, lease, description | report_files.describe_findings(study), of_methods, of_report)
     work.tidy(store, keys.current())
 
 
