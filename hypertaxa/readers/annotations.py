@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from hypertaxa.readers.files import tidy
 from hypertaxa.readers.layout import Hints
+from hypertaxa.readers.pooling import MARKERS, notes_on_pooling, prefix_of
 from hypertaxa.readers.reading import UNNAMED, Reading, SideFileError
 from hypertaxa.readers.table import Table
 from hypertaxa.readers.values import kos_in
@@ -39,9 +39,8 @@ def genome_of(gene: str, hints: Hints, table: Table, line: int) -> str:
     """What a gene's id has before the separator."""
     if not hints.gene_separator or not gene:
         return UNNAMED
-    prefix, separator, _ = gene.partition(hints.gene_separator)
-    genome = tidy(prefix.rstrip("-_.|:"))
-    if not separator or not genome:
+    genome = prefix_of(gene, hints.gene_separator)
+    if not genome:
         cause = f"the gene {gene!r} has no genome before {hints.gene_separator!r}"
         raise table.fault(line, f"{cause}. Check --gene-separator.")
     return genome
@@ -49,9 +48,13 @@ def genome_of(gene: str, hints: Hints, table: Table, line: int) -> str:
 
 def _reading(table: Table, hints: Hints, format: str, hits: Iterable[Hit], roles: str) -> Reading:
     genomes: dict[str, set[int]] = {}
+    marker_genes = set()
     for hit in hits:
         genomes.setdefault(genome_of(hit.gene, hints, table, hit.line), set()).update(hit.kos)
-    return Reading.of_kos(table.path, format, genomes or {UNNAMED: ()}, roles=roles)
+        if not MARKERS.isdisjoint(hit.kos):
+            marker_genes.update((hit.gene, ko) for ko in MARKERS.intersection(hit.kos))
+    notes = notes_on_pooling(marker_genes) if len(genomes) == 1 else []
+    return Reading.of_kos(table.path, format, genomes or {UNNAMED: ()}, roles=roles, notes=notes)
 
 
 def read_kofamscan(table: Table, hints: Hints) -> Reading | None:
@@ -72,7 +75,8 @@ def read_kofamscan(table: Table, hints: Hints) -> Reading | None:
             continue
         hits = _kofamscan_hits(table, header_line, hints)
         reading = _reading(table, hints, "kofamscan", hits, "KOs from starred hits")
-        reading.notes += table.notes_on_joining(header_line) if len(reading.organisms) == 1 else []
+        if len(reading.organisms) == 1 and not reading.notes:
+            reading.notes += table.notes_on_joining(header_line)
         return reading
     return None
 

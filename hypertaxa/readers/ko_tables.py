@@ -14,6 +14,7 @@ from hypertaxa.readers.files import genome_name
 from hypertaxa.readers.headers import option_for
 from hypertaxa.readers.ko_layouts import other_layout, tool_layout
 from hypertaxa.readers.layout import Hints, Layout, check_accounted, filled_in
+from hypertaxa.readers.pooling import MARKERS, MarkerGene, has_repeated_markers, notes_on_pooling
 from hypertaxa.readers.reading import UNNAMED, Reading
 from hypertaxa.readers.table import Table
 from hypertaxa.readers.values import (
@@ -46,7 +47,7 @@ def _read(table: Table, layout: Layout, hints: Hints) -> Reading:
         raise InputError(f"{table.path}: --column leaves it no column of KOs. Name one with --column ko=NAME.")
     reading = _read_plain_eggnog(table, layout, hints) or _read_columns(table, layout, hints)
     reading.roles = layout.roles
-    if len(reading.organisms) == 1 and not layout.genome and any(layout.header):
+    if len(reading.organisms) == 1 and not layout.genome and any(layout.header) and not reading.notes:
         reading.notes += table.notes_on_joining(layout.line)
     reading.followed = headers.followed(hints.choices, layout.header)
     return reading
@@ -64,9 +65,13 @@ def _read_plain_eggnog(table: Table, layout: Layout, hints: Hints) -> Reading | 
     if layout.format != "eggnog" or hints.gene_separator or len(layout.wanted) > 1:
         return None
     plain = table.plain_column(layout.line, layout.features[0])
-    if plain and plain[0] >= _least_width(layout) and _EGGNOG_KOS.fullmatch(plain[1]):
-        return Reading.of_kos(table.path, layout.format, {UNNAMED: set(kos_in(plain[1]))})
-    return None
+    if not plain:
+        return None
+    width, cells = plain
+    if width < _least_width(layout) or not _EGGNOG_KOS.fullmatch(cells):
+        return None
+    kos = kos_in(cells)
+    return None if has_repeated_markers(kos) else Reading.of_kos(table.path, layout.format, {UNNAMED: set(kos)})
 
 
 def _read_columns(table: Table, layout: Layout, hints: Hints) -> Reading:
@@ -96,11 +101,28 @@ def _read_columns(table: Table, layout: Layout, hints: Hints) -> Reading:
             f"Its rows have too many KOs for genes: if they are genomes give {option_for('genome', layout.header, 0)}, "
             f"and if not {option_for('gene', layout.header, 0)}."
         )
+    if len(names) == 1 and not layout.genome and has_repeated_markers(reading.columns.tolist()):
+        reading.notes += notes_on_pooling(_marker_genes(table, layout, kos, is_present))
     if layout.format != "bakta":  # Each of Bakta's rows lists several databases.
         others = body.columns[layout.features[0]].where(~has_ko)
         reading.other_rows = int((~others.per_row(is_blank)).sum())
         reading.other_ids = [cell.strip() for cell in others.cells if not is_blank(cell)][:3]
     return reading
+
+
+def _marker_genes(table: Table, layout: Layout, kos: list[Column], is_present: NDArray[np.bool_]) -> set[MarkerGene]:
+    """A table without gene ids has none: it may repeat a KO for each of its pathways."""
+    if layout.gene is None and (0 in layout.features or (layout.header[0] and layout.format == "ko-table")):
+        return set()
+    position = layout.gene or 0
+    genes = read_body(table, layout.line, layout.header, layout.wanted | {position}).columns[position]
+    found = set()
+    for column in kos:
+        codes, numbers = _pairs(genes.codes, column, is_present)
+        is_marker = np.isin(numbers, list(MARKERS))
+        ids = [genes.cells[code].strip() for code in codes[is_marker]]
+        found.update(zip(ids, numbers[is_marker].tolist(), strict=True))
+    return found
 
 
 def _check_widths(table: Table, layout: Layout, body: Body) -> None:

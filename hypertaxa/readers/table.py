@@ -177,7 +177,7 @@ class Table:
                 yield number, line
 
     def plain_column(self, after: int, column: int) -> tuple[int, str] | None:
-        """The width of the rows below a line, and their distinct cells in a column, a line each.
+        """The width of the rows below a line, and their cells in a column, a line each.
 
         This is ten times as fast as `rows`, and None unless the table is tab-separated with rows of one width.
         """
@@ -195,7 +195,7 @@ class Table:
         if not len(widths) or widths.min() != widths.max() or not 0 < column < widths[0] - 1:
             return None
         spans = map(slice, (tabs[first + column - 1] + 1).tolist(), tabs[first + column].tolist())
-        return int(widths[0]), b"\n".join(set(map(self.data.__getitem__, spans))).decode(errors="replace")
+        return int(widths[0]), b"\n".join(map(self.data.__getitem__, spans)).decode(errors="replace")
 
     def records(self) -> Iterator[Row]:
         """All rows of a table that people fill in, comments included. A quotation mark must close."""
