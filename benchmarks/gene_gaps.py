@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
-from scipy.special import expit
 from sklearn.metrics import average_precision_score, f1_score
 
 from hypertaxa import Cohort, predict_missing
@@ -205,14 +204,12 @@ def training_examples(cohort: Cohort, rng: np.random.Generator) -> Iterator[pd.D
 
 
 def coefficients(cohorts: Mapping[str, Cohort]) -> None:
-    """Fit the logistic regression of the model, by Newton's method."""
+    """Fit the logistic regression of the model. scikit-learn's takes no offset."""
+    from statsmodels.discrete.discrete_model import Logit
+
     rng = np.random.default_rng(0)
     tables = [pd.concat(training_examples(cohorts[name], rng)) for name in ("archaea", "ocean", "fox")]
     examples = pd.concat(table.sample(min(len(table), TRAINING_ROWS), random_state=0) for table in tables)
-    terms = examples[list(COEFFICIENTS)].to_numpy(float)
-    fitted = np.zeros(terms.shape[1])
-    for _ in range(12):
-        chances = expit(terms @ fitted + examples["offset"].to_numpy())
-        curvature = (terms.T * chances * (1 - chances)) @ terms
-        fitted += np.linalg.solve(curvature, terms.T @ (examples["truth"].to_numpy() - chances))
-    print(pd.DataFrame({"in use": COEFFICIENTS, "fitted": dict(zip(COEFFICIENTS, fitted.round(2), strict=True))}))
+    examples = examples.reset_index(drop=True).astype(float)
+    fitted = Logit(examples["truth"], examples[list(COEFFICIENTS)], offset=examples["offset"]).fit(disp=False).params
+    print(pd.DataFrame({"in use": COEFFICIENTS, "fitted": fitted.round(2)}))
