@@ -7,7 +7,6 @@ import json
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,6 +14,16 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 
+from hypertaxa.cohort_checks import (
+    Hyperedge,
+    by_organism,
+    check_hyperedges,
+    check_ids,
+    checked_matrix,
+    checked_metadata,
+    hyperedge_order,
+    sorted_ids,
+)
 from hypertaxa.errors import InputError, listed
 from hypertaxa.glossary import Glossary
 from hypertaxa.phylogeny import Phylogeny
@@ -23,10 +32,7 @@ if TYPE_CHECKING:
     import networkx as nx
     from torch_geometric.data.hypergraph_data import HyperGraphData
 
-Hyperedge = tuple[str, ...]
 Arrays = dict[str, NDArray[Any]]
-
-_USE_A_BUILDER = "`Cohort.from_sets` and `Cohort.from_kos` see to that."
 
 
 @dataclass(frozen=True)
@@ -97,19 +103,19 @@ class Cohort:
     glossary: Glossary = field(default_factory=Glossary)
 
     def __post_init__(self) -> None:
-        _check_ids(self.organisms, "organisms")
-        _check_ids(self.kos, "KOs")
-        _check_hyperedges(self.hyperedges)
+        check_ids(self.organisms, "organisms")
+        check_ids(self.kos, "KOs")
+        check_hyperedges(self.hyperedges)
         if not self.kos:
             object.__setattr__(self, "ko_membership", csr_array((len(self), 0), dtype=bool))
         index = pd.Index(self.organisms, dtype=object, name="organism")
-        taxonomy = _by_organism(self.taxonomy, index, "taxonomy").astype(object)
+        taxonomy = by_organism(self.taxonomy, index, "taxonomy").astype(object)
         checked = {
             "organisms": tuple(self.organisms),
-            "membership": _checked_matrix(self.membership, (len(self), len(self.hyperedges)), "membership"),
-            "ko_membership": _checked_matrix(self.ko_membership, (len(self), len(self.kos)), "ko_membership"),
+            "membership": checked_matrix(self.membership, (len(self), len(self.hyperedges)), "membership"),
+            "ko_membership": checked_matrix(self.ko_membership, (len(self), len(self.kos)), "ko_membership"),
             "taxonomy": taxonomy.where(taxonomy.notna(), None),
-            "metadata": _checked_metadata(_by_organism(self.metadata, index, "metadata")),
+            "metadata": checked_metadata(by_organism(self.metadata, index, "metadata")),
         }
         if self.tree and not set(self.organisms).issuperset(self.tree.organisms):
             checked["tree"] = self.tree.pruned(self.organisms)
@@ -142,10 +148,10 @@ class Cohort:
         """
         rows = np.asarray(rows, np.int32)
         columns = np.asarray(columns, np.int32)
-        given = [_sorted_ids(hyperedge, "a hyperedge", "compounds") for hyperedge in hyperedges]
+        given = [sorted_ids(hyperedge, "a hyperedge", "compounds") for hyperedge in hyperedges]
         used = np.flatnonzero(np.bincount(columns, minlength=len(given)))
         vocabulary = sorted_vocabulary(given[column] for column in used)
-        ids = _sorted_ids(organisms, "a cohort", "organisms")
+        ids = sorted_ids(organisms, "a cohort", "organisms")
         if len(ids) < len(organisms):
             raise InputError("Several organisms have the same id. Give each its own.")
         pairs = (positions_in(organisms, ids)[rows], positions_in(given, vocabulary)[columns])
@@ -194,8 +200,8 @@ class Cohort:
         >>> Cohort.from_kos({"a": ["K00001", "K00003"], "b": ["K00001"]})
         Cohort(2 organisms, 2 KOs, levels=[])
         """
-        ids = _sorted_ids(organisms, "a cohort", "organisms")
-        held = [_sorted_ids(organisms[organism], "an organism", "KOs") for organism in ids]
+        ids = sorted_ids(organisms, "a cohort", "organisms")
+        held = [sorted_ids(organisms[organism], "an organism", "KOs") for organism in ids]
         kos = tuple(sorted({ko for row in held for ko in row}))
         no_hyperedges = csr_array((len(ids), 0), dtype=bool)
         return cls(ids, (), no_hyperedges, kos=kos, ko_membership=_matrix_of(held, kos), **details)
@@ -408,72 +414,6 @@ class Cohort:
         return part
 
 
-def _sorted_ids(ids: Iterable[str], owner: str, what: str) -> tuple[str, ...]:
-    if isinstance(ids, str):
-        raise InputError(f"{ids!r} is text, and {owner} is a collection of {what}. Put it in a list.")
-    distinct = set(ids)
-    if wrong := [repr(id) for id in distinct if not isinstance(id, str)]:
-        raise InputError(f"The ids of {what} must be text, unlike {listed(sorted(wrong), 3)}. Convert them with str().")
-    return tuple(sorted(distinct))
-
-
-def _check_ids(ids: Sequence[str], what: str) -> None:
-    if not all(isinstance(id, str) for id in ids) or any(left >= right for left, right in pairwise(ids)):
-        raise InputError(f"A cohort's {what} must be text, sorted and distinct. {_USE_A_BUILDER}")
-
-
-def _check_hyperedges(hyperedges: Sequence[Hyperedge]) -> None:
-    if not all(hyperedges):
-        raise InputError("A hyperedge has no compound. Leave it out.")
-    if not all(isinstance(edge, tuple) and list(edge) == sorted(set(edge)) for edge in hyperedges):
-        raise InputError(f"A hyperedge must be a tuple of sorted, distinct compounds. {_USE_A_BUILDER}")
-    if any(left >= right for left, right in pairwise(map(_hyperedge_order, hyperedges))):
-        raise InputError(f"A cohort's hyperedges must be distinct, and sorted by size and compounds. {_USE_A_BUILDER}")
-
-
-def _checked_matrix(matrix: Any, shape: tuple[int, int], name: str) -> csr_array:
-    """The matrix as the kernels need it: boolean, with sorted indices and no stored zero."""
-    if not (
-        isinstance(matrix, csr_array) and matrix.dtype == bool and matrix.has_canonical_format and matrix.data.all()
-    ):
-        matrix = csr_array(matrix, dtype=bool, copy=True)
-        matrix.sum_duplicates()
-        matrix.eliminate_zeros()
-    if matrix.shape != shape:
-        raise InputError(f"`{name}` has the shape {matrix.shape}, and the cohort needs {shape}. {_USE_A_BUILDER}")
-    return matrix
-
-
-def _by_organism(table: pd.DataFrame, organisms: pd.Index, name: str) -> pd.DataFrame:
-    """A row for each organism, from a table that is indexed by id or has the column `organism`."""
-    table = pd.DataFrame(table)
-    if "organism" in table and not table.index.isin(organisms).any():
-        table = table.set_index("organism")
-    ids = table.index.astype(str)
-    if ids.has_duplicates:
-        raise InputError(f"The {name} has several rows for {listed(ids[ids.duplicated()].unique())}. Keep one of each.")
-    if table.size and len(organisms) and not ids.isin(organisms).any():
-        raise InputError(
-            f"No row of the {name} names an organism: it has {listed(ids, 3)}, and the cohort has "
-            f"{listed(organisms, 3)}. Index it by id, or give it a column `organism`."
-        )
-    return table.set_axis(ids).reindex(organisms)
-
-
-def _checked_metadata(metadata: pd.DataFrame) -> pd.DataFrame:
-    columns = {}
-    for name, column in metadata.items():
-        if column.dtype.kind in "iuf" or (name == "completeness" and column.isna().all()):
-            columns[name] = column.astype(float)
-        elif name == "completeness":
-            raise InputError("`completeness` must hold numbers, in percent.")
-        else:
-            columns[name] = column.astype(str).astype(object).where(column.notna(), None)
-    if "completeness" in columns and not columns["completeness"].dropna().between(0, 100).all():
-        raise InputError("`completeness` is in percent, and must lie between 0 and 100.")
-    return pd.DataFrame(columns, index=metadata.index)
-
-
 def _columns_of(matrix: csr_array, row: int) -> NDArray[np.int32]:
     return matrix.indices[matrix.indptr[row] : matrix.indptr[row + 1]]
 
@@ -500,11 +440,7 @@ def _hash(arrays: Iterable[NDArray[Any]]) -> str:
 
 
 def sorted_vocabulary(hyperedges: Iterable[Hyperedge]) -> tuple[Hyperedge, ...]:
-    return tuple(sorted(set(hyperedges), key=_hyperedge_order))
-
-
-def _hyperedge_order(hyperedge: Hyperedge) -> tuple[int, Hyperedge]:
-    return len(hyperedge), hyperedge
+    return tuple(sorted(set(hyperedges), key=hyperedge_order))
 
 
 def positions_in(items: Iterable[Any], among: Sequence[Any]) -> NDArray[np.int32]:
