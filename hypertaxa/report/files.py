@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from hypertaxa.analysis.registry import analyses
 from hypertaxa.errors import InputError, listed
 from hypertaxa.evaluation.matrix import Matrix, row_blocks
+from hypertaxa.phylogeny import Phylogeny
 from hypertaxa.spreadsheet import tsv
 from hypertaxa.study.study import Study
 
@@ -31,24 +32,27 @@ def text_files(study: Study) -> dict[str, bytes]:
 
 def newick(linkage: pd.DataFrame, organisms: Sequence[str]) -> str:
     """The tree in which the path between two organisms is as long as the height at which they merge."""
-    n = len(organisms)
-    children = linkage[["left", "right"]].to_numpy(np.int64).tolist()
-    depths = [0.0] * n + (linkage["height"] / 2).tolist()
-    parts: list[str] = []
-    pending: list[int | str] = [";\n", len(depths) - 1]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, str):
-            parts.append(node)
-        elif node < n:
-            name = organisms[node]
-            parts.append(name if _BARE_LABEL.fullmatch(name) else "'" + name.replace("'", "''") + "'")
+    tree = Phylogeny.from_linkage(linkage, organisms)
+    branches = [f":{length / 2:.7g}" for length in tree.lengths.tolist()]
+    branches[0] = ";\n"  # The root has none, and ends the text.
+    parts = []
+    unclosed: list[int] = []
+    for node, (parent, label) in enumerate(zip(tree.parents.tolist(), tree.labels, strict=True)):
+        while unclosed and unclosed[-1] != parent:
+            parts.append(")" + branches[unclosed.pop()])
+        if parent != node - 1:  # A first child comes straight after its parent.
+            parts.append(",")
+        if label:
+            parts.append(_quoted(label) + branches[node])
         else:
-            left, right = children[node - n]
-            to_left = max(depths[node] - depths[left], 0.0)
-            to_right = max(depths[node] - depths[right], 0.0)
-            pending += [f":{to_right:.7g})", right, f":{to_left:.7g},", left, "("]
+            parts.append("(")
+            unclosed.append(node)
+    parts += [")" + branches[node] for node in reversed(unclosed)]
     return "".join(parts)
+
+
+def _quoted(label: str) -> str:
+    return label if _BARE_LABEL.fullmatch(label) else "'" + label.replace("'", "''") + "'"
 
 
 def write_square_tsv(matrix: Matrix, organisms: Sequence[str], file: BinaryIO) -> None:

@@ -55,7 +55,7 @@ class View:
 def views(study: Study) -> list[View]:
     """The first is the one to open with."""
     cohort = study.cohort
-    ward = ward_tree(study)
+    ward = Phylogeny.from_linkage(study.results[study.lead]["linkage"], cohort.organisms)
     ward_order = ward_rows(study)
     ward_title = f"Ward's tree, by {study.lead}"
     of_genomes = [_of_genomes(study, "ward", "in the order of Ward's tree", ward_order, ward, ward_title)]
@@ -77,26 +77,6 @@ def views(study: Study) -> list[View]:
 def ward_rows(study: Study) -> NDArray[np.intp]:
     """The organisms in the order of the lead method's tree, in which neighbours are alike."""
     return np.argsort(leaf_positions(study.results[study.lead]["linkage"]))
-
-
-def ward_tree(study: Study) -> Phylogeny:
-    organisms = study.cohort.organisms
-    linkage = study.results[study.lead]["linkage"]
-    children = linkage[["left", "right"]].to_numpy(np.int64).tolist()
-    heights = [0.0] * len(organisms) + linkage["height"].tolist()
-    parents: list[int] = []
-    lengths = []
-    labels = []
-    pending = [(len(heights) - 1, -1, heights[-1])]
-    while pending:
-        node, parent, parent_height = pending.pop()
-        is_tip = node < len(organisms)
-        if not is_tip:
-            pending += [(child, len(parents), heights[node]) for child in children[node - len(organisms)]]
-        parents.append(parent)
-        lengths.append(max(parent_height - heights[node], 0.0))
-        labels.append(organisms[node] if is_tip else "")
-    return Phylogeny(np.array(parents, np.int32), np.array(lengths), tuple(labels))
 
 
 def contrasted(study: Study) -> pd.Series | None:

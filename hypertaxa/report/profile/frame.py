@@ -4,6 +4,7 @@ Lengths are in points, on a journal's page of 180 × 230 mm. No type is smaller 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -120,20 +121,13 @@ def _draw_key(canvas: Canvas, view: View, top: float) -> None:
 
 
 def _draw_tree(canvas: Canvas, view: View, tree: Phylogeny, top: float) -> None:
-    parents = tree.parents.tolist()
-    lengths = (tree.lengths if tree.lengths.any() else np.ones(len(parents))).tolist()
-    depths = [0.0] * len(parents)
-    for node, parent in enumerate(parents[1:], 1):
-        depths[node] = depths[parent] + lengths[node]
-    below: list[list[float]] = [[_middle(view, int(label))] if label else [] for label in tree.labels]
-    x = np.zeros(len(parents))
-    for node in reversed(range(len(parents))):
-        x[node] = (min(below[node]) + max(below[node])) / 2
-        below[parents[node]].append(x[node])
-    y = top + _TREE_HEIGHT * np.array(depths) / (max(depths) or 1)
+    parents = tree.parents
+    depths = (tree if tree.lengths.any() else replace(tree, lengths=np.ones(len(parents)))).depths()
+    x = tree.positions([_middle(view, int(label)) for label in tree.organisms])
+    y = top + _TREE_HEIGHT * depths / (max(depths) or 1)
 
     bottom = top + _TREE_HEIGHT
-    tips = np.flatnonzero([bool(label) for label in tree.labels])
+    tips = tree.tips
     thickness = float(np.clip(column_width(view) / 5, 0.3, 0.6))
     leaders = map("M{:.2f} {:.1f}V{:.1f}".format, x[tips], y[tips], np.full(len(tips), bottom))
     canvas.path("".join(leaders), fill="none", stroke="#DDE1E7", stroke_width=f"{thickness:.2f}")

@@ -1,11 +1,10 @@
 """Ward's dendrogram."""
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from hypertaxa.analysis.analysis import NotApplicable
 from hypertaxa.analysis.heat_map import leaf_positions
+from hypertaxa.phylogeny import Phylogeny
 from hypertaxa.report.chart import Axis, Chart, Line, Mark, Points
 from hypertaxa.report.colouring import categories_at, coloured_by, colouring
 from hypertaxa.report.colours import INK
@@ -31,7 +30,7 @@ def _charts(study: Study, method: str) -> list[Chart]:
     n = len(study.cohort)
     linkage = study.results[method]["linkage"]
     rows = leaf_positions(linkage).astype(float)
-    branches = _branches(linkage, rows)
+    branches = _branches(Phylogeny.from_linkage(linkage, study.cohort.organisms))
     top = float(linkage["height"].max()) or 1.0
     tips = np.zeros(n)
     names = short_names(study)
@@ -62,18 +61,15 @@ def _charts(study: Study, method: str) -> list[Chart]:
     return charts
 
 
-def _branches(linkage: pd.DataFrame, leaf_rows: NDArray[np.float64]) -> Line:
-    """The dendrogram as one broken line."""
-    n = len(leaf_rows)
-    children = linkage[["left", "right"]].to_numpy(np.int64)
-    heights = np.append(np.zeros(n), linkage["height"])
-    rows = np.append(leaf_rows, np.zeros(n - 1))
-    for node, (one, other) in enumerate(children.tolist(), n):
-        rows[node] = (rows[one] + rows[other]) / 2
-    left, right = children.T
-    gap = np.full(n - 1, np.nan)
-    x = np.column_stack([heights[left], heights[n:], heights[n:], heights[right], gap])
-    y = np.column_stack([rows[left], rows[left], rows[right], rows[right], gap])
+def _branches(tree: Phylogeny) -> Line:
+    """The dendrogram as one broken line: an elbow from each node to its parent."""
+    depths = tree.depths()
+    heights = depths.max() - depths
+    rows = tree.positions(np.arange(len(tree.tips)))
+    parents = tree.parents[1:]
+    gap = np.full(len(parents), np.nan)
+    x = np.column_stack([heights[1:], heights[parents], heights[parents], gap])
+    y = np.column_stack([rows[1:], rows[1:], rows[parents], gap])
     return Line(x.ravel(), y.ravel(), INK, width=1)
 
 
