@@ -47,7 +47,7 @@ def f1_of_random_organisms(cohort: Cohort, state: Arrays) -> float:
     layers = {name: torch.as_tensor(state[name]) for name in _LAYERS if name in state}
     scores = []
     for row in rng.permutation(len(cohort))[:_F1_ORGANISMS]:
-        batch = Batch(cohort, [row], torch.device("cpu"))
+        batch = Batch(cohort, [row], state["is_hub"], torch.device("cpu"))
         tables = {name: torch.as_tensor(state[name])[getattr(batch, name)] for name in TABLES}
         _, f1 = loss_and_f1(layers | tables, batch, batch.patches(rng, sys.maxsize))
         scores.append(float(f1))

@@ -30,16 +30,25 @@ class PlainAutoencoder(nn.Module):
         self.first = _convolution(given["compounds"], given["hidden_bias"]) if "hidden_bias" in given else None
         self.compounds = None if self.first else nn.Parameter(given["compounds"])
         self.last = _convolution(given["weight"], given["bias"]) if "weight" in given else None
+        self.is_hub = torch.tensor(weights["is_hub"]) if "is_hub" in weights and weights["is_hub"].any() else None
 
     def forward(self, compounds: Tensor, hyperedges: Tensor, incidence: Tensor) -> tuple[Tensor, Tensor]:
         """N and M."""
         index = incidence.nonzero().T if self.last else None
         if self.first:
             one_hot = nn.functional.one_hot(compounds, self.first.in_channels).float()
-            vectors = self.first(one_hot, index).relu()
+            vectors = self._convolve(self.first, one_hot, compounds, index).relu()
         else:
             vectors = self.compounds[compounds]
-        return self.last(vectors, index) if self.last else vectors, self.hyperedges[hyperedges]
+        if self.last:
+            vectors = self._convolve(self.last, vectors, compounds, index)
+        return vectors, self.hyperedges[hyperedges]
+
+    def _convolve(self, layer: HypergraphConv, inputs: Tensor, compounds: Tensor, index: Tensor) -> Tensor:
+        """The paper's layer. A hub, if there is any, gets its linear part alone."""
+        if self.is_hub is None:
+            return layer(inputs, index)
+        return torch.where(self.is_hub[compounds, None], layer.lin(inputs) + layer.bias, layer(inputs, index))
 
     def loss(self, organism: Organism) -> Tensor:
         n, m = self(*organism)

@@ -9,7 +9,7 @@ from hypertaxa.cohort import Arrays
 from hypertaxa.errors import InputError
 from hypertaxa.methods.method import Method
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 # The first release did not label its weights. The first of these arrays that they hold tells whose they are.
 _UNLABELLED_OWNERS = {
@@ -37,9 +37,9 @@ def checked_state(method: Method, state: Mapping[str, Any]) -> Arrays:
         )
     arrays = dict(state)
     version = np.asarray(arrays.get("format_version", FORMAT_VERSION)).tolist()
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(
-            f"This state has format version {version}, and this hypertaxa reads version {FORMAT_VERSION}. "
+            f"This state has format version {version}, and this hypertaxa reads up to {FORMAT_VERSION}. "
             "Upgrade hypertaxa, or fit the method again."
         )
     if method.representation.fit is None:

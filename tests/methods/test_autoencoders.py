@@ -1,8 +1,10 @@
 """The fast loss, gradients, convolution and embedding against the plain models, and what training promises."""
 
 import threading
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -16,6 +18,7 @@ from hypertaxa.methods import METHODS, fit
 from hypertaxa.methods.autoencoders import batches, checkpoints, devices
 from hypertaxa.methods.autoencoders import training as trainer
 from hypertaxa.methods.autoencoders.batches import Batch
+from hypertaxa.methods.autoencoders.hubs import find_hubs
 from hypertaxa.methods.autoencoders.model import gradients, initial_weights, loss_and_f1
 from hypertaxa.methods.autoencoders.optimiser import TABLES
 from hypertaxa.methods.autoencoders.parameters import HyperedgesParameters
@@ -36,15 +39,16 @@ def cohort():
     return Cohort.from_pairs(list("abcdefg"), hyperedges, *(rng.random((7, 40)) < 0.5).nonzero())
 
 
-def random_weights(cohort, convolutions):
-    """With biases, which would start at 0."""
+def random_weights(cohort, convolutions, hub_degree=5):
+    """With biases, which would start at 0, and the hubs of a low bar."""
     start = initial_weights(convolutions, len(cohort.compounds), len(cohort.hyperedges), 6, 0)
     rng = np.random.default_rng(1)
-    return {name: array + 0.3 * rng.standard_normal(array.shape, np.float32) for name, array in start.items()}
+    weights = {name: array + 0.3 * rng.standard_normal(array.shape, np.float32) for name, array in start.items()}
+    return weights | {"is_hub": find_hubs(cohort, hub_degree)}
 
 
 def rows_of(weights, batch):
-    tensors = {name: torch.as_tensor(array) for name, array in weights.items()}
+    tensors = {name: torch.as_tensor(array) for name, array in weights.items() if name != "is_hub"}
     return tensors | {name: tensors[name][getattr(batch, name)] for name in TABLES}
 
 
@@ -58,10 +62,13 @@ def plain_loop(weights, cohort, rows):
 CASES = [(0, [3]), (0, [1, 4]), (0, list(range(7))), (1, [0]), (1, [5]), (2, [2]), (2, [6])]
 
 
+@pytest.mark.parametrize("hub_degree", [None, 5])
 @pytest.mark.parametrize(("convolutions", "rows"), CASES)
-def test_loss_and_gradients_equal_the_plain_loop_with_hypergraphconv(cohort, convolutions, rows, monkeypatch):
+def test_loss_and_gradients_equal_the_plain_loop(cohort, convolutions, rows, hub_degree, monkeypatch):
     monkeypatch.setattr(batches, "_ORGANISMS_AT_ONCE", 3)
-    weights, batch = random_weights(cohort, convolutions), Batch(cohort, rows, CPU)
+    weights = random_weights(cohort, convolutions, hub_degree)
+    batch = Batch(cohort, rows, weights["is_hub"], CPU)
+    assert bool(len(batch.hubs)) == bool(hub_degree)
     loss, expected = plain_loop(weights, cohort, rows)
     own = rows_of(weights, batch)
     assert_close(loss_and_f1(own, batch, batch.patches(None, WHOLE))[0], loss)
@@ -71,11 +78,12 @@ def test_loss_and_gradients_equal_the_plain_loop_with_hypergraphconv(cohort, con
 @pytest.mark.parametrize(("convolutions", "rows"), [(0, list(range(7))), (2, [2])])
 def test_sampled_loss_and_gradients_are_unbiased(cohort, convolutions, rows, monkeypatch):
     monkeypatch.setattr(batches, "_PATCH_HYPEREDGES", 7)
-    weights, batch, rng = random_weights(cohort, convolutions), Batch(cohort, rows, CPU), np.random.default_rng(0)
+    weights, rng = random_weights(cohort, convolutions), np.random.default_rng(0)
+    batch = Batch(cohort, rows, weights["is_hub"], CPU)
     own = rows_of(weights, batch)
 
     def flat(loss, found):
-        return np.concatenate([[loss], *(found[name].ravel() for name in weights)])
+        return np.concatenate([[loss], *(found[name].ravel() for name in own)])
 
     def draw():
         patches = list(batch.patches(rng, 1))
@@ -88,15 +96,38 @@ def test_sampled_loss_and_gradients_are_unbiased(cohort, convolutions, rows, mon
     assert (np.abs(draws.mean(0) - flat(loss, rows_of(expected, batch))) <= 4.5 * errors + 1e-6).all()
 
 
+@pytest.mark.parametrize("hub_degree", [None, 5])
 @pytest.mark.parametrize("convolutions", [0, 1, 2])
-def test_f1_and_embedding_equal_the_plain_models(cohort, convolutions):
-    weights = random_weights(cohort, convolutions)
+def test_f1_and_embedding_equal_the_plain_models(cohort, convolutions, hub_degree):
+    weights = random_weights(cohort, convolutions, hub_degree)
     model, state = PlainAutoencoder(weights), weights | cohort.take(slice(0, 0)).to_arrays()
     for row, vector in enumerate(embed(cohort, NAMES[convolutions], state=state).to_numpy()):
-        batch, plain = Batch(cohort, [row], CPU), organism(cohort, row)
+        batch, plain = Batch(cohort, [row], weights["is_hub"], CPU), organism(cohort, row)
         f1 = loss_and_f1(rows_of(weights, batch), batch, batch.patches(None, WHOLE))[1]
         assert float(f1) == pytest.approx(model.f1(plain), abs=1e-6)
         assert_close(torch.tensor(vector), model.embedding(plain))
+
+
+@pytest.mark.parametrize("hub_degree", [1, 5, 9, 1000])
+def test_a_hub_is_in_more_hyperedges_of_one_organism_than_the_bar(cohort, hub_degree):
+    degrees = [Counter(chain(*cohort.hyperedges_of(name))) for name in cohort.organisms]
+    expected = [any(degree[compound] > hub_degree for degree in degrees) for compound in cohort.compounds]
+    assert find_hubs(cohort, hub_degree).tolist() == expected
+
+
+def test_no_organism_of_keggs_map_has_a_hub(shared_data):
+    whole_map = read(shared_data / "kegg/kgml/ko01100_2024-09-11.xml.gz")
+    assert not fit(whole_map, "hgae-complete", steps=1, dimensions=2)["is_hub"].any()
+
+
+@pytest.mark.parametrize("name", NAMES[1:])
+def test_strains_with_cofactors_are_learned_only_if_hubs_keep_their_vectors(name):
+    rng = np.random.default_rng(0)
+    cofactors = np.array(["proton", "water", "ATP", "NAD"])
+    hyperedges = [[*map(str, rng.integers(70, size=2)), *cofactors[rng.random(4) < 0.4]] for _ in range(160)]
+    strains = Cohort.from_pairs(list("abcdefghijklmnopqrst"), hyperedges, *(rng.random((20, 160)) < 0.8).nonzero())
+    assert fit(strains, name, steps=300)["curve"][-1, 2] > 0.95
+    assert fit(strains, name, steps=300, hub_degree=None)["curve"][-1, 2] < 0.9
 
 
 @dataclass

@@ -35,12 +35,17 @@ class Patch:
 
 
 class Batch:
-    """The compounds and hyperedges of some organisms, numbered from 0. Every organism has a hyperedge."""
+    """The compounds and hyperedges of some organisms, numbered from 0. Every organism has a hyperedge.
 
-    def __init__(self, cohort: Cohort, organisms: ArrayLike, device: torch.device) -> None:
+    `is_hub` marks the hubs among the cohort's compounds, and `hubs` lists those of the batch.
+    """
+
+    def __init__(self, cohort: Cohort, organisms: ArrayLike, is_hub: NDArray[np.bool_], device: torch.device) -> None:
         self._device = device
         hyperedges, self._membership = _used_columns(cohort.membership[np.asarray(organisms)])
         compounds, self._incidence = _used_columns(cohort.incidence[hyperedges])
+        self._is_hub = is_hub[compounds]
+        self.hubs = self._indices(np.flatnonzero(self._is_hub))
         self.compounds = self._indices(compounds)
         self.hyperedges = self._indices(hyperedges)
 
@@ -79,7 +84,8 @@ class Batch:
 
     @cached_property
     def inverse_degrees(self) -> Tensor:
-        return self._values(1 / np.bincount(self._incidence.indices)[:, None])
+        """D⁻¹, but 0 for a hub, which takes nothing from its hyperedges."""
+        return self._values((~self._is_hub / np.bincount(self._incidence.indices))[:, None])
 
     @cached_property
     def _bags(self) -> tuple[Tensor, ...]:

@@ -39,10 +39,13 @@ def features(state: Arrays, organisms: Cohort) -> NDArray[np.float32]:
 def _pool(state: Arrays, held: NDArray[np.intp], incidence: csr_array) -> NDArray[np.float32]:
     """The mean over an organism's compounds of what the last convolution gives its linear layer."""
     table = state["compounds"]
+    is_hub = state.get("is_hub", np.zeros(len(table), bool))  # Weights of format 1 have no hubs.
     degrees = np.zeros(len(table), np.int32)
     shares = np.zeros(len(table), np.float32)
-    _count_shares(held, incidence.indptr, incidence.indices, degrees, shares)
+    _count_shares(held, incidence.indptr, incidence.indices, is_hub, degrees, shares)
     present = np.flatnonzero(degrees)
+    hubs = present[is_hub[present]]
+    shares[hubs] += 1 / len(present)
     if "hidden_bias" not in state:
         return weighted_sum(table, present, shares[present])
 
@@ -50,13 +53,16 @@ def _pool(state: Arrays, held: NDArray[np.intp], incidence: csr_array) -> NDArra
     hidden = np.zeros((len(present), table.shape[1]), np.float32)
     mean = np.empty(table.shape[1], np.float32)
     _convolve(held, incidence.indptr, incidence.indices, degrees, node_of, table, mean, hidden)
+    hidden[node_of[hubs]] = table[hubs]
     hidden += state["hidden_bias"]
     return weighted_sum(np.maximum(hidden, 0, out=hidden), np.arange(len(present)), shares[present])
 
 
 @compiled
-def _count_shares(held: NDArray, starts: NDArray, members: NDArray, degrees: NDArray, shares: NDArray) -> None:
-    """Each compound's degree, and the share that its input has in the mean of a convolution's outputs."""
+def _count_shares(
+    held: NDArray, starts: NDArray, members: NDArray, is_hub: NDArray, degrees: NDArray, shares: NDArray
+) -> None:
+    """Each compound's degree, and the share that hyperedges give its input in the mean of a convolution's outputs."""
     present = 0
     for hyperedge in held:
         for entry in range(starts[hyperedge], starts[hyperedge + 1]):
@@ -67,7 +73,7 @@ def _count_shares(held: NDArray, starts: NDArray, members: NDArray, degrees: NDA
         size = starts[hyperedge + 1] - starts[hyperedge]
         share = 0.0
         for entry in entries:
-            share += 1 / degrees[members[entry]]
+            share += 0 if is_hub[members[entry]] else 1 / degrees[members[entry]]
         for entry in entries:
             shares[members[entry]] += share / (size * present)
 

@@ -41,16 +41,22 @@ def initial_weights(convolutions: int, compounds: int, hyperedges: int, width: i
 
 
 class _Propagation(torch.autograd.Function):
-    """D⁻¹ H B⁻¹ Hᵀ x, the message passing of `HypergraphConv`. All but D⁻¹ is symmetric, so it serves both ways."""
+    """D⁻¹ H B⁻¹ Hᵀ x, the message passing of `HypergraphConv`, in which a hub's row stays as it is.
+
+    All but D⁻¹ is symmetric, so it serves both ways.
+    """
 
     @staticmethod
     def forward(context: Any, vectors: Tensor, batch: Batch) -> Tensor:
         context.batch = batch
-        return batch.spread(vectors.detach()).mul_(batch.inverse_degrees)
+        means = batch.spread(vectors.detach()).mul_(batch.inverse_degrees)
+        return means.index_add_(0, batch.hubs, vectors[batch.hubs])
 
     @staticmethod
     def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, None]:
-        return context.batch.spread(gradients[0] * context.batch.inverse_degrees), None
+        batch = context.batch
+        through_means = batch.spread(gradients[0] * batch.inverse_degrees)
+        return through_means.index_add_(0, batch.hubs, gradients[0][batch.hubs]), None
 
 
 def encode(weights: Weights, batch: Batch) -> Tensor:

@@ -35,11 +35,18 @@ class HyperedgesParameters(AutoencoderParameters):
     shrinkage: Shrinkage = 1.6
 
 
-class CompleteParameters(AutoencoderParameters):
+class ConvolutionalParameters(AutoencoderParameters):
+    # On KEGG's whole map no compound is in more than 32, so there the models are the paper's.
+    hub_degree: int | None = Field(
+        40, ge=1, description="A compound in more of an organism's hyperedges keeps its own vector; null for none"
+    )
+
+
+class CompleteParameters(ConvolutionalParameters):
     convolutions = 1
     default_steps = 600
 
 
-class OneHotParameters(AutoencoderParameters):
+class OneHotParameters(ConvolutionalParameters):
     convolutions = 2
     default_steps = 750

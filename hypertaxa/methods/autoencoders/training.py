@@ -4,16 +4,17 @@ import math
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.errors import InputError
 from hypertaxa.methods.autoencoders.batches import COHORT_CELLS, ORGANISM_CELLS, Batch
 from hypertaxa.methods.autoencoders.checkpoints import Checkpoints, Curve
 from hypertaxa.methods.autoencoders.devices import chosen_device, fast_and_repeatable
+from hypertaxa.methods.autoencoders.hubs import find_hubs
 from hypertaxa.methods.autoencoders.model import gradients, initial_weights, loss_and_f1
 from hypertaxa.methods.autoencoders.optimiser import Optimiser, Rates
-from hypertaxa.methods.autoencoders.parameters import AutoencoderParameters
+from hypertaxa.methods.autoencoders.parameters import AutoencoderParameters, ConvolutionalParameters
 from hypertaxa.methods.autoencoders.schedule import Round, allowed_rounds, is_finished
 from hypertaxa.methods.method import Training
 
@@ -33,7 +34,7 @@ _ASSESSMENT_STREAM = 3
 
 
 def fit(cohort: Cohort, parameters: AutoencoderParameters, training: Training) -> Arrays:
-    """Train, from the checkpoint if there is one. The state is the weights, their vocabulary and the curve."""
+    """Train, from the checkpoint if there is one. The state: the weights, their vocabulary, its hubs and the curve."""
     device = torch.device(chosen_device(training.device))
     cohort = without_gaps(cohort)
     with fast_and_repeatable():
@@ -47,7 +48,7 @@ def fit(cohort: Cohort, parameters: AutoencoderParameters, training: Training) -
                 break
         weights = {name: tensor.cpu().numpy() for name, tensor in optimiser.weights().items()}
     vocabulary = cohort.take(slice(0, 0)).hypergraph_arrays()
-    return weights | vocabulary | {"curve": np.array(curve)}
+    return weights | vocabulary | {"is_hub": trainer.is_hub, "curve": np.array(curve)}
 
 
 class Trainer:
@@ -60,8 +61,10 @@ class Trainer:
         self._device = device
         self._most_cells = ORGANISM_CELLS if parameters.convolutions else COHORT_CELLS
         self.batch_size = _batch_size(cohort, parameters)
-        self._whole_cohort = Batch(cohort, np.arange(len(cohort)), device) if self.batch_size == len(cohort) else None
-        self._assessed = [Batch(cohort, [row], device) for row in _of_all_sizes(cohort, _ASSESSED_ORGANISMS)]
+        hub_degree = parameters.hub_degree if isinstance(parameters, ConvolutionalParameters) else None
+        self.is_hub = find_hubs(cohort, hub_degree)
+        self._whole_cohort = self._batch(np.arange(len(cohort))) if self.batch_size == len(cohort) else None
+        self._assessed = [self._batch([row]) for row in _of_all_sizes(cohort, _ASSESSED_ORGANISMS)]
 
         # A hyperedge that all organisms have tells none apart, but its random start sets small genomes far from the
         # rest. So vectors decay in proportion to their frequency, towards the mean of those that vary.
@@ -75,7 +78,7 @@ class Trainer:
         """Take some steps of a round."""
         draws = self._draws(current)
         for step in steps:
-            batch = self._whole_cohort or Batch(self._cohort, draws[step - current.start], self._device)
+            batch = self._whole_cohort or self._batch(draws[step - current.start])
             patches = batch.patches(self._rng(_PATCH_STREAM, step), self._most_cells)
             found = gradients(optimiser.weights(batch), batch, patches)
             optimiser.step(step + 1, self._parameters.pace * current.pace(step), batch, found)
@@ -89,6 +92,9 @@ class Trainer:
         rng = self._rng(_ASSESSMENT_STREAM)
         scores = [loss_and_f1(optimiser.weights(one), one, one.patches(rng, ORGANISM_CELLS)) for one in self._assessed]
         return torch.stack(scores).mean(0).tolist()
+
+    def _batch(self, organisms: ArrayLike) -> Batch:
+        return Batch(self._cohort, organisms, self.is_hub, self._device)
 
     def _draws(self, current: Round) -> NDArray[np.intp]:
         """Each step's organisms: one shuffled pass over the cohort after another."""
