@@ -14,7 +14,7 @@ from hypertaxa.study.study import Study
 
 __all__ = ["OUTPUTS", "VERSION", "report_files", "write_square_tsv"]
 
-VERSION = 4  # Raise it when a file changes, so that stored ones are made again.
+VERSION = 5  # Raise it when a file changes, so that stored ones are made again.
 
 
 def report_files(study: Study) -> dict[str, bytes]:

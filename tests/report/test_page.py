@@ -190,9 +190,13 @@ def test_a_genome_that_is_as_far_from_all_has_no_nearest_neighbour(page):
     assert page.locator("#organism table").count() == 2
 
 
-@pytest.mark.parametrize("charts", ["umap", "heat_map", "tree"])
-def test_own_genomes_are_marked_in_every_figure_of_organisms(page, charts):
+@pytest.mark.parametrize("charts", ["umap", "tree"])
+def test_own_genomes_have_a_ring(page, charts):
     assert traces(page, charts, "customdata")["Your genomes"] == list(range(7))
+
+
+def test_own_genomes_have_a_bar_beside_their_rows_of_the_heat_map(page):
+    assert sorted(traces(page, "heat_map", "y")["Your genomes"]) == [row + 0.5 for row in range(83, 90)]
 
 
 def test_users_text_stays_text(opened, hostile_study):

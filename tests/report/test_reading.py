@@ -59,6 +59,14 @@ def test_legends_are_whole_and_cover_nothing(page, resize, width):
     assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
+def test_no_table_scrolls_sideways_on_a_small_laptop(page, resize):
+    resize(1024)
+    excess = page.locator(".scroll:visible").evaluate_all(
+        "boxes => boxes.map((box) => box.scrollWidth - box.clientWidth)"
+    )
+    assert set(excess) == {0}
+
+
 def test_a_narrow_window_has_a_menu_and_the_bar_covers_no_heading(page, resize):
     resize(600)
     page.get_by_role("button", name="Sections").click()

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hypertaxa.evaluation.levels import ALL
-from hypertaxa.report.chart import Axis, Bars, Chart, Image, Mark, Points
+from hypertaxa.report.chart import Axis, Bars, Chart, Image, Mark
 from hypertaxa.report.colouring import Category, categories_at, coloured_by, colouring
 from hypertaxa.report.colours import BACKGROUND_STYLES, INK, NEAR_TO_FAR
 from hypertaxa.report.lettering import shortened
@@ -34,7 +34,7 @@ def build(study: Study) -> Content:
         sentences.append(f"A cell is the mean over groups of up to {-(-len(study.cohort) // n_bins):,} organisms.")
     sentences.append(f"The farthest {1 - _COLOURED_QUANTILE:.0%} share the darkest colour.")
     if study.cohort.origin.marked:
-        sentences.append("A ring at the right marks the row of each of your genomes. Those without a class come last.")
+        sentences.append("Black bars at the right mark the rows of your genomes. Those without a class come last.")
     return Content(" ".join(sentences), charts={"heat_map": charts})
 
 
@@ -49,10 +49,7 @@ def _charts(study: Study, method: str) -> list[Chart]:
     darkest = float(np.quantile(values, _COLOURED_QUANTILE)) or float(values.max()) or 1.0
     image = Image(values, (0, darkest), "Distance", (), NEAR_TO_FAR)
     names = short_names(study)
-    rings = []
-    if len(marked := marked_rows(study.cohort)):
-        beside = np.full(len(bins), side + 0.7 * strip)
-        rings.append(Points(beside, bins + 0.5, INK, "Your genomes", size=9, hollow=True, organisms=marked))
+    yours = _marks_of_own_genomes(study, bins, strip)
     order = "taxonomy order" if study.levels else "the order of its tree"
     charts = []
     for level in colouring(study).levels:
@@ -63,8 +60,8 @@ def _charts(study: Study, method: str) -> list[Chart]:
             Chart(
                 f"distances-{method}",
                 f"{method}: distances in {order}, with a strip for {coloured_by(study, level)}",
-                [replace(image, labels=labels), *strips, *rings],
-                Axis(limits=(-1.2 * strip, side + (1.4 * strip if rings else 0)), ticks=()),
+                [replace(image, labels=labels), *strips, *yours],
+                Axis(limits=(-1.2 * strip, side + (1.4 * strip if yours else 0)), ticks=()),
                 Axis(limits=(side, -1.2 * strip), ticks=ticks or class_ticks),
                 when={"method": method, "level": level},
                 height=height,
@@ -73,6 +70,18 @@ def _charts(study: Study, method: str) -> list[Chart]:
             )
         )
     return charts
+
+
+def _marks_of_own_genomes(study: Study, bins: NDArray[np.int32], strip: float) -> list[Mark]:
+    """A bar as high as its row. Rings, as in other figures, would overlap beside neighbouring rows."""
+    marked = marked_rows(study.cohort)
+    if not len(marked):
+        return []
+    names = short_names(study)
+    bases = np.full(len(marked), bins.max() + 1 + 0.2 * strip)
+    lengths = np.full(len(marked), strip)
+    hover = [names[row] for row in marked]
+    return [Bars(bins[marked] + 0.5, bases, lengths, INK, "Your genomes", horizontal=True, thickness=1, hover=hover)]
 
 
 def _coarse(means: NDArray[np.float32]) -> NDArray[np.float32]:
