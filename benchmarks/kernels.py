@@ -44,7 +44,8 @@ def two_blocks(cohort: Cohort) -> list[Cohort]:
 def edit(cohort: Cohort) -> Iterator[Race]:
     left, right = two_blocks(cohort)
     for method, as_text in ("edit", lambda part: [peers.words(part)]), ("stratified-edit", peers.strata):
-        a, b = features(method, left), features(method, right)
+        a = features(method, left)
+        b = features(method, right)
         ours, tile = best(lambda method=method, a=a, b=b: METHODS[method].distances(a, b))
         step = max(len(left) // PEER_ROWS, 1)
         texts = as_text(left.take(slice(None, None, step))), as_text(right)
@@ -54,9 +55,11 @@ def edit(cohort: Cohort) -> Iterator[Race]:
 
 
 def jaccard(cohort: Cohort) -> Iterator[Race]:
-    spans, dense = blocks(len(cohort)), cohort.membership.toarray()
+    spans = blocks(len(cohort))
+    dense = cohort.membership.toarray()
     parts = [features("boh-jaccard", cohort.take(span)) for span in spans]
-    bits, tiles = [np.packbits(dense[span], axis=1) for span in spans], list(upper_tiles(len(spans)))
+    bits = [np.packbits(dense[span], axis=1) for span in spans]
+    tiles = list(upper_tiles(len(spans)))
     ours, found = best(lambda: [METHODS["boh-jaccard"].distances(parts[i], parts[j]) for i, j in tiles])
     options = {"metric": "jaccard", "dtype": "bin8", "out_dtype": "float32", "threads": 1}
     theirs, expected = best(lambda: [simsimd.cdist(bits[i], bits[j], **options) for i, j in tiles])
@@ -88,7 +91,8 @@ def euclidean(cohort: Cohort) -> Iterator[Race]:
 
 def silhouettes(cohort: Cohort) -> Iterator[Race]:
     level = plan_levels(cohort.taxonomy)[-2]
-    matrix, rows = hypertaxa.distances(cohort.take(level.rows), "boh-jaccard").to_numpy(), np.arange(len(level.rows))
+    matrix = hypertaxa.distances(cohort.take(level.rows), "boh-jaccard").to_numpy()
+    rows = np.arange(len(level.rows))
     [tree] = ward_trees(matrix, [rows])
     cuts = [tree.cut(k) for k in level.window]
 

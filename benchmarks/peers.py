@@ -12,7 +12,8 @@ from hypertaxa.cohort import Cohort
 
 def graphs(cohort: Cohort) -> list[tuple[np.ndarray, igraph.Graph]]:
     """Each organism's compounds, and its clique projection."""
-    incidence, built = cohort.incidence, []
+    incidence = cohort.incidence
+    built = []
     pairs = [list(combinations(members, 2)) for members in np.split(incidence.indices, incidence.indptr[1:-1])]
     for hyperedges in np.split(cohort.membership.indices, cohort.membership.indptr[1:-1]):
         compounds = np.unique(incidence[hyperedges].indices)
@@ -47,9 +48,11 @@ def strata(cohort: Cohort) -> list[list[str]]:
 
 def edit(left: list[list[str]], right: list[list[str]], workers: int = 1) -> np.ndarray:
     """The mean over strata. The plain edit kernel has one."""
-    sums, counts = 0.0, 0
+    sums = 0.0
+    counts = 0
     for first, second in zip(left, right, strict=True):
         edits = process.cdist(first, second, scorer=Levenshtein.distance, workers=workers)
         whole = np.add.outer([len(word) for word in first], [len(word) for word in second]) + edits
-        sums, counts = sums + 2 * edits / np.maximum(whole, 1), counts + (whole > 0)
+        sums = sums + 2 * edits / np.maximum(whole, 1)
+        counts = counts + (whole > 0)
     return sums / counts

@@ -57,7 +57,8 @@ class PlainAutoencoder(nn.Module):
     @torch.no_grad()
     def f1(self, organism: Organism) -> float:
         n, m = self(*organism)
-        predicted, true = (n @ m.T).gt_(0), organism[2]
+        predicted = (n @ m.T).gt_(0)
+        true = organism[2]
         return float(2 * (predicted * true).sum() / (predicted.sum() + true.sum()))
 
     @torch.no_grad()
@@ -77,5 +78,6 @@ class PlainAutoencoder(nn.Module):
 
 def _convolution(weight: Tensor, bias: Tensor) -> HypergraphConv:
     layer = HypergraphConv(*weight.shape)
-    layer.lin.weight.data, layer.bias.data = weight.T.contiguous(), bias
+    layer.lin.weight.data = weight.T.contiguous()
+    layer.bias.data = bias
     return layer

@@ -35,7 +35,8 @@ CORES = os.cpu_count() or 1
 
 def set_distances(cohort: Cohort) -> list[np.ndarray]:
     present = cohort.membership.toarray().astype(np.float32)
-    shared, sizes = present @ present.T, present.sum(axis=1)
+    shared = present @ present.T
+    sizes = present.sum(axis=1)
     both = np.add.outer(sizes, sizes)
     return [1 - shared / (both - shared), both - 2 * shared, 1 - shared / np.sqrt(np.outer(sizes, sizes))]
 
@@ -48,7 +49,8 @@ def bags(sample: Cohort) -> None:
 
 def graph2vec(sample: Cohort, graphs: list) -> None:
     """With hypertaxa's own cheap defaults, and not the paper's."""
-    settings, documents = Graph2VecParameters(), []
+    settings = Graph2VecParameters()
+    documents = []
     for number, (compounds, graph) in enumerate(graphs):
         labels = [sample.compounds[compound] for compound in compounds]
         around = [" ".join(sorted(labels[other] for other in others)) for others in graph.get_adjlist()]
@@ -86,7 +88,8 @@ def subsample(matrix: np.ndarray, levels: list[Level]) -> None:
 
 def parts(cohort: Cohort, study: hypertaxa.Study, step_seconds: dict[str, float]) -> Iterator[tuple[str, float, str]]:
     sample = cohort.take(slice(None, None, max(len(cohort) // SAMPLE, 1)))
-    scale, how = len(cohort) / len(sample), f"scaled from {len(sample)} organisms"
+    scale = len(cohort) / len(sample)
+    how = f"scaled from {len(sample)} organisms"
     yield "Centralities (igraph)", scale * best(lambda: bags(sample), 1)[0], how
     degrees = (cohort.membership.astype(np.float32) @ cohort.incidence).toarray()
     yield "Euclidean distances (BLAS)", 4 * best(lambda: metrics.euclidean_distances(degrees), 1)[0], "4 × one bag"

@@ -40,20 +40,25 @@ class Usage:
 
 def watched(*words: object, **environment: str) -> Usage:
     """Run a command, and sample all of its processes twice a second."""
-    usage, cpu, start = Usage(), {}, time.perf_counter()
+    usage = Usage()
+    cpu = {}  # Seconds, by process.
+    start = time.perf_counter()
     command = psutil.Popen(list(map(str, words)), env=os.environ | environment, stdout=subprocess.DEVNULL)
     while command.poll() is None:
-        memory, resident = 0, [0]
+        memory = 0
+        resident = [0]
         with suppress(psutil.Error):
             for process in [command, *command.children(recursive=True)]:
                 held = process.memory_full_info()
                 memory += held.pss
                 resident.append(held.rss)
                 cpu[process.pid] = sum(process.cpu_times()[:2])
-        usage.memory, usage.resident = max(usage.memory, memory), max(usage.resident, sum(resident))
+        usage.memory = max(usage.memory, memory)
+        usage.resident = max(usage.resident, sum(resident))
         usage.largest_worker = max([usage.largest_worker, *resident[2:]])  # All but the command's own process.
         with suppress(psutil.TimeoutExpired):
             if command.wait(0.5):
                 sys.exit("The command failed.")
-    usage.wall, usage.cpu = time.perf_counter() - start, sum(cpu.values())
+    usage.wall = time.perf_counter() - start
+    usage.cpu = sum(cpu.values())
     return usage
