@@ -34,7 +34,7 @@ def profile(options: StudyOptions, announce: Callable[[str], None]) -> Study:
         for note in cohort.origin.notes:
             announce(note)
         if cohort.has_kos and cohort.glossary.modules.empty:
-            announce(HOW_TO_GET)
+            announce(f"Without KEGG's data the report has no modules, and genes have only ids. {HOW_TO_GET}")
         computation = Computation(cohort, design, subject.given)
         shareable_command = options.command("profile", paths=False)
         study = carry_out_study(computation, command=shareable_command, inputs=subject.inputs, announce=announce)
