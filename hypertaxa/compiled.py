@@ -38,8 +38,13 @@ def _cache_root(chosen: str) -> Path:
 
 
 @cache
+def instruction_sets() -> str:
+    """Those that numba compiles for, as LLVM lists them: "+avx2,-avx512f,…"."""
+    return binding.get_host_cpu_features().flatten() if _config.CPU_FEATURES is None else _config.CPU_FEATURES
+
+
+@cache
 def _processor() -> str:
     """The model, and a hash of its instruction sets: a virtual machine may hide some."""
-    features = binding.get_host_cpu_features().flatten() + (_config.CPU_FEATURES or "")
     model = _config.CPU_NAME or binding.get_host_cpu_name()
-    return f"{model}-{hashlib.sha256(features.encode()).hexdigest()[:8]}"
+    return f"{model}-{hashlib.sha256(instruction_sets().encode()).hexdigest()[:8]}"

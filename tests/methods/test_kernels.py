@@ -1,5 +1,9 @@
 """The vectorised kernels, on inputs large enough to cross their lanes, windows and bit planes."""
 
+import os
+import subprocess
+import sys
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -12,6 +16,7 @@ from scipy.spatial.distance import cdist
 from hypertaxa.methods.euclidean import euclidean
 from hypertaxa.methods.kernels.betweenness import betweenness
 from hypertaxa.methods.kernels.edit import levenshtein
+from hypertaxa.methods.kernels.lanes import HAS_AVX512
 from hypertaxa.methods.kernels.sets import count_shared
 
 seeds = st.integers(0, 2**32)
@@ -28,7 +33,7 @@ def sequences(block):
     return [row.tolist() for row in np.split(block.indices, block.indptr[1:-1])]
 
 
-@given(seeds, st.integers(1, 40), st.integers(1, 40), st.integers(1, 700))
+@given(seeds, st.integers(1, 20), st.sampled_from([1, 15, 17, 63, 64, 65, 130]), st.integers(1, 700))
 def test_levenshtein_equals_rapidfuzz(seed, rows, columns, width):
     rng = np.random.default_rng(seed)
     a, b = patchy(rng, rows, width), patchy(rng, columns, width)
@@ -37,11 +42,20 @@ def test_levenshtein_equals_rapidfuzz(seed, rows, columns, width):
         np.testing.assert_array_equal(levenshtein(left, right), plain)
 
 
-@given(seeds, st.integers(1, 9), st.sampled_from([1, 15, 16, 17, 511, 512, 513, 1100]), st.integers(1, 600))
+@given(
+    seeds, st.integers(1, 9), st.sampled_from([1, 15, 17, 33, 511, 513, 1023, 1024, 1025, 2100]), st.integers(1, 600)
+)
 def test_shared_counts_equal_a_matrix_product(seed, rows, columns, width):
     rng = np.random.default_rng(seed)
     a, b = patchy(rng, rows, width), patchy(rng, columns, width)
     np.testing.assert_array_equal(count_shared(a, b), a.toarray().astype(float) @ b.toarray().T)
+
+
+@pytest.mark.skipif(not HAS_AVX512, reason="the tests above have the narrow lanes here")
+def test_the_narrow_lanes_of_other_processors_give_the_same():
+    tests = ["-k", "test_levenshtein or test_shared_counts", __file__]
+    generic = os.environ | {"NUMBA_CPU_NAME": "generic"}
+    subprocess.run([sys.executable, "-m", "pytest", "-p", "no:cacheprovider", *tests], env=generic, check=True)
 
 
 def test_shared_counts_go_past_sixteen_bits():

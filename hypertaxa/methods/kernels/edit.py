@@ -10,9 +10,13 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hypertaxa.compiled import compiled
-from hypertaxa.methods.kernels.lanes import LANES, Lanes, load, signed_min, splat, store, where_top_bit
+from hypertaxa.methods.kernels.lanes import HAS_AVX512, Lanes, load_of, signed_min, splat_of, store, where_top_bit
 from hypertaxa.methods.kernels.sets import jaccard
 from hypertaxa.methods.method import Tile
+
+LANES = 64 if HAS_AVX512 else 16  # Pairs in one walk: as many as stay in registers.
+load = load_of(LANES)
+splat = splat_of(LANES)
 
 _FAR = 1 << 29  # Beyond any diagonal.
 _LAST_BIT = 31  # Of a lane's window.

@@ -7,8 +7,12 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from hypertaxa.compiled import compiled
-from hypertaxa.methods.kernels.lanes import LANES, Lanes, load, splat, store
+from hypertaxa.methods.kernels.lanes import HAS_AVX512, Lanes, load_of, splat_of, store
 from hypertaxa.methods.method import Tile
+
+LANES = 32 if HAS_AVX512 else 16
+load = load_of(LANES)
+splat = splat_of(LANES)
 
 _GROUP = 32 * LANES  # Organisms in one vector, a bit each.
 _STRIDE = 16  # Vectors that `_add_holders` takes at a time.
@@ -84,7 +88,7 @@ def _count_shared(
 ) -> None:
     """Add up, for the hyperedges of each A, the vectors of their holders, into the tile's columns from `first` on.
 
-    The 512 counters are bit-sliced: plane p holds bit p of each. So the cost follows the organism's size, and not
+    The group's counters are bit-sliced: plane p holds bit p of each. So the cost follows the organism's size, and not
     the vocabulary's.
     """
     remaining = tile.shape[1] - first
