@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from hypertaxa.errors import InputError
     from hypertaxa.evaluation import evaluate
     from hypertaxa.kegg.completeness import module_completeness
-    from hypertaxa.methods import Method, Representation, distances, embed, fit
+    from hypertaxa.methods import Method, Parameters, Representation, distances, embed, fit
     from hypertaxa.methods.genes.prediction import predict_missing
     from hypertaxa.placement import place
     from hypertaxa.study.run import run_study
@@ -23,6 +23,7 @@ __all__ = [
     "Cohort",
     "InputError",
     "Method",
+    "Parameters",
     "Representation",
     "Study",
     "compare",
@@ -45,6 +46,7 @@ _HOMES = {
     "Cohort": "hypertaxa.cohort",
     "InputError": "hypertaxa.errors",
     "Method": "hypertaxa.methods",
+    "Parameters": "hypertaxa.methods",
     "Representation": "hypertaxa.methods",
     "Study": "hypertaxa.study.study",
     "compare": "hypertaxa.analysis.compare",

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from hypertaxa.analysis.features import Features, all_features, stacked
+from hypertaxa.arguments import check_cohort
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError, listed
 
@@ -40,6 +41,7 @@ def compare(cohort: Cohort, a: str, b: str) -> pd.DataFrame:
     0   ko  K00399       a
     1   ko  K02588       b
     """
+    check_cohort(cohort)
     rows = [_row_of(cohort, a), _row_of(cohort, b)]
     missed = (1 - cohort.completeness[rows] / 100).clip(0, 1)
     parts = []

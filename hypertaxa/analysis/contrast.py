@@ -21,6 +21,7 @@ from hypertaxa.analysis.features import (
     stacked,
 )
 from hypertaxa.analysis.traits import group_labels
+from hypertaxa.arguments import check_cohort
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError
 from hypertaxa.kegg.completeness import why_no_modules
@@ -68,6 +69,7 @@ def contrast(cohort: Cohort, by: str | pd.Series, features: str = "kos", *, seed
       group feature  inside  outside   q
     0   gut  K00399     1.0      0.0 NaN
     """
+    check_cohort(cohort)
     chosen = _chosen_features(cohort, features)
     return _Groups(cohort, group_labels(cohort, by)).contrasted(chosen, seed)[_COLUMNS]
 
@@ -158,19 +160,14 @@ class _Groups:
     def contrasted(self, features: Features, seed: int) -> pd.DataFrame:
         tests = self._tests(features, seed)
         untested = np.full(len(features.ids), np.nan)
-        holders = features.holders(self._rows)
         parts = []
-        for code, name in enumerate(self._names):
-            members = np.flatnonzero(self._codes == code)
-            within = features.holders(members)
-            inside = within / len(members)
-            outside = (holders - within) / (len(self._rows) - len(members))
+        for code, (inside, outside) in enumerate(features.prevalences(self._codes)):
             p, q = tests.get(code, (untested, untested))
             order = np.lexsort((p, inside < outside, -np.abs(inside - outside).round(12), ~(q < DISCOVERY)))
-            order = order[holders[order] > 0]
+            order = order[(inside + outside)[order] > 0]
             values = {"inside": inside[order], "outside": outside[order], "p": p[order], "q": q[order]}
             origins = self._histories[code].origins
-            parts.append({"group": name, **features.described(order), "origins": origins, **values})
+            parts.append({"group": self._names[code], **features.described(order), "origins": origins, **values})
         return stacked(parts, _TYPES)
 
     def summary(self, contrasts: pd.DataFrame) -> pd.DataFrame:

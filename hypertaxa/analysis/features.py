@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -32,10 +32,26 @@ class Features:
         """How many each organism has."""
         return np.diff(self.present.indptr)
 
-    def holders(self, rows: NDArray[np.intp] | None = None) -> NDArray[np.intp]:
-        """How many of those organisms, or of all, have each feature."""
-        present = self.present if rows is None else self.present[rows]
-        return np.bincount(present.indices, minlength=len(self.ids))
+    def holders(self) -> NDArray[np.intp]:
+        """How many organisms have each feature."""
+        return np.bincount(self.present.indices, minlength=len(self.ids))
+
+    def prevalences(self, groups: NDArray[np.intp]) -> Iterator[tuple[NDArray[np.float64], NDArray[np.float64]]]:
+        """For each group, the share that has each feature inside it and in the other groups. One group yields nothing.
+
+        `groups` numbers each organism's group from 0, and is −1 for an organism that is left out.
+        """
+        rows = np.flatnonzero(groups >= 0)
+        sizes = np.bincount(groups[rows])
+        if len(sizes) < 2:
+            return
+        in_group = csr_array((np.ones(len(rows), np.int32), (groups[rows], rows)), (len(sizes), len(groups)))
+        holders = in_group @ self.present
+        everywhere = holders.sum(axis=0)
+        for group, size in enumerate(sizes):
+            start, stop = holders.indptr[group : group + 2]
+            within = np.bincount(holders.indices[start:stop], holders.data[start:stop], len(self.ids))
+            yield within / size, (everywhere - within) / (len(rows) - size)
 
     def described(self, columns: NDArray[np.intp]) -> dict[str, object]:
         """The columns that name those features in a table."""

@@ -240,13 +240,8 @@ def adjusted_rand_index(first: NDArray[np.intp], second: NDArray[np.intp]) -> fl
 
 
 def _markers(features: Features, groups: NDArray[np.intp]) -> list[dict[str, object]]:
-    holders = features.holders()
     parts = []
-    for group in range(groups.max() + 1):
-        members = np.flatnonzero(groups == group)
-        within = features.holders(members)
-        inside = within / len(members)
-        outside = (holders - within) / (len(groups) - len(members))
+    for group, (inside, outside) in enumerate(features.prevalences(groups)):
         commoner = largest(inside - outside, COMMONER_MARKERS, MIN_MARKER_DIFFERENCE)
         rarer = largest(outside - inside, RARER_MARKERS, MIN_MARKER_DIFFERENCE)
         shown = np.concatenate([commoner, rarer])

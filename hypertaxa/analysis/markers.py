@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
 
 from hypertaxa.analysis.analysis import Analysis, Tables
 from hypertaxa.analysis.features import Features, hyperedge_features, ko_features, largest
@@ -24,8 +23,9 @@ def find_markers(cohort: Cohort, evaluation: Tables) -> Tables:
     features = marker_features(cohort)
     parts = {}
     for level, assigned in evaluation["clusters"].groupby("level", sort=False):
-        rows = cohort.taxonomy.index.get_indexer(assigned["organism"])
-        parts[level] = _markers_of_level(features.present, rows, assigned["cluster"].to_numpy())
+        clusters = np.full(len(cohort), -1)
+        clusters[cohort.taxonomy.index.get_indexer(assigned["organism"])] = assigned["cluster"].to_numpy() - 1
+        parts[level] = _markers_of_level(features, clusters)
     table = pd.concat(parts.values(), ignore_index=True)
     # As categories, since there may be a million rows.
     levels = np.repeat(np.arange(len(parts)), [len(part) for part in parts.values()])
@@ -41,24 +41,16 @@ def marker_features(cohort: Cohort) -> Features:
     return hyperedge_features(cohort) if cohort.has_hyperedges else ko_features(cohort)
 
 
-def _markers_of_level(membership: csr_array, rows: NDArray[np.intp], clusters: NDArray[np.int64]) -> pd.DataFrame:
-    sizes = np.bincount(clusters - 1)
-    in_cluster = csr_array((np.ones(len(rows), np.int32), (clusters - 1, rows)), (len(sizes), membership.shape[0]))
-    holders = in_cluster @ membership
-    everywhere = holders.sum(axis=0)
+def _markers_of_level(features: Features, clusters: NDArray[np.intp]) -> pd.DataFrame:
     columns: dict[str, list[NDArray[np.generic]]] = {name: [np.empty(0, kind)] for name, kind in _TYPES.items()}
-    for index, size in enumerate(sizes if len(sizes) > 1 else ()):
-        start, stop = holders.indptr[index : index + 2]
-        within = np.bincount(holders.indices[start:stop], holders.data[start:stop], len(everywhere))
-        inside = within / size
-        outside = (everywhere - within) / (len(rows) - size)
+    for cluster, (inside, outside) in enumerate(features.prevalences(clusters), 1):
         for differences, n_first in (inside - outside, MORE_COMMON), (outside - inside, RARER):
-            features = largest(differences, len(differences), MIN_DIFFERENCE)
-            columns["cluster"].append(np.full(len(features), index + 1))
-            columns["hyperedge"].append(features)
-            columns["inside"].append(inside[features])
-            columns["outside"].append(outside[features])
-            columns["is_first"].append(np.arange(len(features)) < n_first)
+            markers = largest(differences, len(differences), MIN_DIFFERENCE)
+            columns["cluster"].append(np.full(len(markers), cluster))
+            columns["hyperedge"].append(markers)
+            columns["inside"].append(inside[markers])
+            columns["outside"].append(outside[markers])
+            columns["is_first"].append(np.arange(len(markers)) < n_first)
     return pd.DataFrame({name: np.concatenate(pieces) for name, pieces in columns.items()})
 
 

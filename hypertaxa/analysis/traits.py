@@ -10,14 +10,8 @@ MAX_GROUPS = 200
 _FEW_VALUES = 10  # With more values than this, fractions are a measurement, and values that never recur are ids.
 
 
-def check_by(cohort: Cohort, by: str | pd.Series | None) -> None:
-    """Raise an `InputError` unless `by` is None or divides the cohort into groups. It takes milliseconds."""
-    if by is not None:
-        group_labels(cohort, by)
-
-
 def group_labels(cohort: Cohort, by: str | pd.Series) -> pd.Series:
-    """Each organism's group as text, or None, under the name of the column."""
+    """Each organism's group as text, or None, under the name of the column. It must form two groups or more."""
     values = _aligned(cohort, by) if isinstance(by, pd.Series) else _column(cohort, by)
     name = "by" if values.name is None else str(values.name)
     known = values.dropna().astype(object)

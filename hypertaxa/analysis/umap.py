@@ -23,6 +23,10 @@ _A = 1.262
 _NEGATIVE_SAMPLES = 5
 _LARGEST_PUSH = 4.0
 _BISECTIONS = 32
+# umap-learn's defaults.
+_EPOCHS = 500
+_EPOCHS_OF_LARGE = 200
+_LARGE_COHORT = 10_000
 # Of the linear congruential generator that draws the random points.
 _MULTIPLIER = np.uint64(6364136223846793005)
 _INCREMENT = np.uint64(1442695040888963407)
@@ -57,7 +61,7 @@ def layout(graph: csr_array, start: NDArray[np.float64], seed: int) -> NDArray[n
     positions = 10 * (start - start.min(axis=0)) / (np.ptp(start, axis=0).max() or 1)
     # Identical organisms start at one point, where no force could part them.
     positions += generator.normal(scale=1e-2, size=positions.shape)
-    epochs = 500 if len(start) <= 10_000 else 200
+    epochs = _EPOCHS if len(start) <= _LARGE_COHORT else _EPOCHS_OF_LARGE
     edges = graph.tocoo()
     heads, tails = (ends.astype(np.int64) for ends in edges.coords)
     state = generator.integers(1, 2**63, dtype=np.uint64)
@@ -83,7 +87,8 @@ def _fill_memberships(distances: NDArray[np.float64], weights: NDArray[np.float6
     n, k = distances.shape
     target = math.log2(k + 1)
     for row in range(n):
-        nearest = total = 0.0
+        nearest = 0.0
+        total = 0.0
         for distance in distances[row]:
             nearest = nearest if nearest > 0 else distance
             total += distance
@@ -125,7 +130,8 @@ def _descend(
             positions[tail, 1] += pull * dy
             x = positions[head, 0] - pull * dx
             y = positions[head, 1] - pull * dy
-            moved_x = moved_y = 0.0
+            moved_x = 0.0
+            moved_y = 0.0
             for _ in range(_NEGATIVE_SAMPLES):
                 state = state * _MULTIPLIER + _INCREMENT
                 other = ((state >> np.uint64(32)) * n) >> np.uint64(32)

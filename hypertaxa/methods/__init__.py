@@ -6,16 +6,19 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 
+from hypertaxa.arguments import check_count
 from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.errors import InputError, listed
 from hypertaxa.methods.method import Method, Parameters, Representation, Training, dense
 from hypertaxa.methods.registry import METHODS, applicable_methods, find_method
 from hypertaxa.methods.state import checked_state, labelled_state
 from hypertaxa.methods.tiling import blocks, square_matrix
+from hypertaxa.methods.trial import is_built_in, try_distances
 
 __all__ = [
     "METHODS",
     "Method",
+    "Parameters",
     "Representation",
     "applicable_methods",
     "distances",
@@ -32,7 +35,7 @@ def fit(cohort: Cohort, method: str | Method, *, seed: int = 0, device: str = "a
     Parameters
     ----------
     cohort
-        The organisms to learn from. No method sees their taxonomy.
+        The organisms to learn from. No built-in method reads their taxonomy.
     method
         A name that `hypertaxa methods` lists, or a `Method`.
     seed
@@ -57,6 +60,7 @@ def fit(cohort: Cohort, method: str | Method, *, seed: int = 0, device: str = "a
     """
     method = find_method(method)
     settings = validated(method, parameters)
+    check_count("seed", seed)
     cohort = method.input_from(cohort)
     if method.representation.fit is None:
         return {}
@@ -71,7 +75,8 @@ def distances(cohort: Cohort, method: str | Method, *, state: Arrays | None = No
     cohort, method, **parameters
         As for `fit`, with `seed` and `device`.
     state
-        What `fit` gave for this method. Without it, the method learns from this cohort.
+        What `fit` gave for this method. Without it, the method learns from this cohort. With it, `parameters` have
+        no effect: they are settings of the fit.
 
     Returns
     -------
@@ -87,6 +92,8 @@ def distances(cohort: Cohort, method: str | Method, *, state: Arrays | None = No
     method = find_method(method)
     cohort = method.input_from(cohort)
     state = state_for(cohort, method, state, **parameters)
+    if not is_built_in(method):
+        try_distances(method.name, method, state, cohort)
     spans = blocks(len(cohort))
     features = [method.representation.features(state, cohort.take(span)) for span in spans]
     matrix = square_matrix(spans, features, method.distances)
@@ -101,7 +108,8 @@ def embed(cohort: Cohort, method: str | Method, *, state: Arrays | None = None, 
     cohort, method, **parameters
         As for `fit`, with `seed` and `device`. A kernel has no embedding.
     state
-        What `fit` gave for this method. With it, new organisms land in the space of those that it learned from.
+        What `fit` gave for this method. With it, new organisms land in the space of those that it learned from,
+        and `parameters` have no effect.
 
     Returns
     -------
@@ -139,5 +147,5 @@ def validated(method: Method, values: Mapping[str, Any]) -> Parameters:
     try:
         return model.model_validate(values)
     except ValidationError as error:
-        faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
+        faults = "; ".join(": ".join([*map(str, fault["loc"]), fault["msg"]]) for fault in error.errors())
         raise InputError(f"{method.name}: {faults}. Its parameters: {listed(model.model_fields) or 'none'}.") from None

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict
 from scipy.sparse import csr_array
 
+from hypertaxa.arguments import check_cohort
 from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.errors import InputError, listed
 from hypertaxa.methods.fingerprint import fingerprint
@@ -21,14 +22,22 @@ Family = Literal["bags", "kernels", "neural", "own", "genes"]
 
 
 class Parameters(BaseModel):
-    """A method's settings. Subclasses add fields, each with a default, bounds and a description."""
+    """The settings of a representation's `fit`. It is a pydantic model: subclass it, and give each field a default.
+
+    Examples
+    --------
+    >>> class Weighting(Parameters):
+    ...     power: float = 1.0
+    >>> Weighting(power=2)
+    Weighting(power=2.0)
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
 
 @dataclass
 class Training:
-    """The surroundings of a fit. This one forgets everything; the pipeline's keeps checkpoints and reports."""
+    """The seed and device of a fit. The pipeline's subclass also stores checkpoints and logs progress."""
 
     seed: int = 0
     device: str = "auto"  # auto, cpu or cuda
@@ -59,7 +68,7 @@ class Representation:
     Parameters
     ----------
     name
-        Stands in a fitted state, so that another representation refuses it.
+        It is written into each fitted state, so that another representation refuses that state.
     features
         `features(state, organisms)` gives an array or a `csr_array` with a row for each organism of a `Cohort`. A
         row must not depend, to the bit, on the other organisms passed with it.
@@ -75,7 +84,7 @@ class Representation:
     version
         Raise it when results change, so that stored ones are computed again.
     reads
-        "hyperedges" or "kos".
+        What `features` and `fit` look at: "hyperedges" or "kos". A cohort that lacks them is refused.
     uses_completeness
         Whether results depend on `cohort.completeness`.
 
@@ -96,12 +105,16 @@ class Representation:
     reads: Literal["hyperedges", "kos"] = "hyperedges"
     uses_completeness: bool = False
 
+    def __post_init__(self) -> None:
+        if self.reads not in ("hyperedges", "kos"):
+            raise InputError(f'{self.name}: `reads` is "hyperedges" or "kos", not {self.reads!r}.')
+
     def applies_to(self, cohort: Cohort) -> bool:
         return cohort.has_kos if self.reads == "kos" else cohort.has_hyperedges
 
     @cached_property
     def identity(self) -> str:
-        """What stands for it in a key, beside its version. The same in any process."""
+        """Its part in the keys of stored results: the name, and for a user's code its hash. The same in any process."""
         namesakes = (method.representation for method in _built_in() if method.representation.name == self.name)
         if any(other is self or other._fingerprint() == self._fingerprint() for other in namesakes):
             return self.name
@@ -121,14 +134,15 @@ class Method:
     name
         Its name in tables, file names and the report.
     family
-        "bags", "kernels", "neural", "genes" or "own". The report features the best method of each.
+        "bags", "kernels", "neural", "genes" or "own", for `hypertaxa methods`. A study puts every method that is not
+        built in into the family "yours", whatever this says.
     summary
         A line that describes it.
     representation
         How organisms become features.
     distances
-        `distances(a, b)` gives the float32 matrix between the rows of two blocks of features. An entry depends on
-        its two organisms alone, to the bit, and is 0 for equal features.
+        `distances(a, b)` gives the matrix between the rows of two blocks of features, as SciPy's `cdist` does. An
+        entry depends on its two organisms alone, and is 0 for equal features. It is stored as float32.
     has_embedding
         False for a kernel, whose features mean nothing by themselves.
     version
@@ -152,6 +166,13 @@ class Method:
     has_embedding: bool = True
     version: int = 1
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.representation, Representation):
+            raise InputError(
+                f"{self.name}: the representation must be a Representation, not a "
+                f"{type(self.representation).__name__}. Wrap a function as Representation(name, function)."
+            )
+
     @cached_property
     def identity(self) -> tuple[str, str, int]:
         """With the representation's version, the same for methods that give the same matrix, in any process."""
@@ -164,6 +185,7 @@ class Method:
 
     def input_from(self, cohort: Cohort) -> Cohort:
         """The cohort as `fit` and `features` must get it. Raises InputError if an organism lacks what they read."""
+        check_cohort(cohort)
         if self.representation.reads == "kos":
             cohort = cohort.on_covered_kos()
             what = "KO"

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
-import numpy as np
 import pandas as pd
 
 from hypertaxa.analysis.analysis import Analysis
-from hypertaxa.analysis.traits import check_by
+from hypertaxa.analysis.traits import group_labels
+from hypertaxa.arguments import check_count, check_device
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError
 from hypertaxa.evaluation.levels import min_class_sizes
@@ -27,6 +27,8 @@ DEFAULT_RESAMPLES = 10
 MOST_ORGANISMS_ALL_RESAMPLED = 2_000
 MOST_ORGANISMS_RESAMPLED = 20_000
 
+_MOST_RESAMPLES = 1000
+_LARGEST_SEED = 2**31 - 1
 _RECOMMENDED = ("hypertaxa-ko", "hypertaxa")
 
 Purpose = Literal["study", "profile"]
@@ -155,20 +157,20 @@ def design_study(
 ) -> Design:
     """Check the settings against the cohort, before any work, and fill in the defaults."""
     if len(cohort) < 2:
-        raise InputError(
+        message = (
             f"The input holds one organism, {cohort.organisms[0]}, and a study compares two or more. "
             "Add others, or use `hypertaxa place` to find its neighbours."
         )
+        raise InputError("\n".join([message, *cohort.origin.notes]))  # A note may say that a file pools several.
     for method in methods.values():
         method.input_from(cohort)
     if by is not None:
-        check_by(cohort, by)
+        group_labels(cohort, by)  # It refuses a column that forms no groups.
     if group_count is not None and not 2 <= group_count <= len(cohort):
         raise InputError(f"{len(cohort):,} organisms can form from 2 to {len(cohort):,} groups, not {group_count}.")
-    _check_count("seed", seed, 2**31 - 1)
-    _check_count("resamples", resamples or 0, 1000)
-    if device not in ("auto", "cpu", "cuda"):
-        raise InputError(f"The device is auto, cpu or cuda, not {device!r}.")
+    check_count("seed", seed, _LARGEST_SEED)
+    check_count("resamples", resamples or 0, _MOST_RESAMPLES)
+    check_device(device)
 
     names = (*methods, *given)
     design = Design(
@@ -191,11 +193,6 @@ def design_study(
         return replace(design, resamples=0)
     yours = [name for name in names if design.families[name] == YOURS]
     return replace(design, resampled=frozenset([*design.distinct(yours), BASELINE]))
-
-
-def _check_count(name: str, value: Any, most: int) -> None:
-    if not isinstance(value, int | np.integer) or not 0 <= value <= most:
-        raise InputError(f"{name} must be a whole number from 0 to {most:,}, not {value!r}.")
 
 
 def _first_of_equals(identities: Mapping[str, Any]) -> dict[str, str]:

@@ -14,9 +14,9 @@ from hypertaxa.errors import InputError, listed
 from hypertaxa.evaluation.labelled import checked_values, sorted_square
 from hypertaxa.methods import METHODS, applicable_methods, find_method
 from hypertaxa.methods.method import Method
-from hypertaxa.methods.registry import BUILT_IN, NAME, NAME_RULE
+from hypertaxa.methods.registry import NAME, NAME_RULE
+from hypertaxa.methods.trial import is_built_in, try_method
 from hypertaxa.study.design import BASELINE, Design
-from hypertaxa.study.trial import try_method
 
 Entrant: TypeAlias = str | Method | pd.DataFrame
 
@@ -53,7 +53,7 @@ def gather_entrants(cohort: Cohort, chosen: Entrant | Iterable[Entrant] | Mappin
 
 def own_methods(methods: Mapping[str, Method]) -> dict[str, Method]:
     """Those whose code is not ours."""
-    return {name: method for name, method in methods.items() if BUILT_IN.get(method.name) is not method}
+    return {name: method for name, method in methods.items() if not is_built_in(method)}
 
 
 def try_fitted(design: Design, representative: str, state: Arrays, cohort: Cohort) -> None:
@@ -71,7 +71,7 @@ def profile_methods(cohort: Cohort) -> list[str]:
 def _named(chosen: Entrant | Iterable[Entrant] | Mapping[str, Entrant]) -> dict[str, Method | pd.DataFrame]:
     if isinstance(chosen, Mapping):
         return {name: _resolved(entrant) for name, entrant in chosen.items()}
-    if isinstance(chosen, str | Method | pd.DataFrame):
+    if isinstance(chosen, str | pd.DataFrame) or not isinstance(chosen, Iterable):
         chosen = [chosen]
     named: dict[str, Method | pd.DataFrame] = {}
     spare_names = (_UNNAMED if number == 1 else f"{_UNNAMED}-{number}" for number in count(1))
@@ -86,7 +86,7 @@ def _resolved(entrant: Entrant) -> Method | pd.DataFrame:
     if not isinstance(entrant, str | Method | pd.DataFrame):
         raise InputError(
             "A method is a name, a Method, or a DataFrame of distances whose index and columns are the organisms. "
-            f"A {type(entrant).__name__} is none of these."
+            f"This is of the type {type(entrant).__name__}."
         )
     return find_method(entrant) if isinstance(entrant, str) else entrant
 

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 import psutil
 
+from hypertaxa.analysis.traits import group_labels
+from hypertaxa.arguments import check_cohort
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError, listed
 from hypertaxa.study.assembly import assemble
@@ -41,18 +43,18 @@ def run_study(
         Each is a name, a `Method`, or a square DataFrame of your own distances, labelled by organism. Give a dict to
         name them. The default is every method that applies.
     resamples
-        Subsamples of every method, for error bars. By default there are 10: of every method up to 2,000 organisms,
-        and of your own and the best of each family up to 20,000.
+        How many subsamples every method is scored on, for error bars. By default, up to 2,000 organisms every method
+        gets 10, and up to 20,000 only your own and the best of each family do.
     by
         The groups to contrast: a column of the metadata or the taxonomy, or a Series by organism.
     groups
         How many groups to form. By default the most stable grouping is searched for.
     seed
-        Of training, of UMAP and of the permutation tests.
+        Seeds training, UMAP, the search for groups and the permutation tests.
     parameters
-        By method, the values that differ from its defaults.
+        The values that differ from the defaults, by method: `{"graph2vec": {"dimensions": 128}}`.
     min_class_size
-        By level, the smallest class that is scored.
+        The smallest class that is scored, by level: `{"genus": 3}`.
     device
         Where the auto-encoders train: auto, cpu or cuda.
     purpose
@@ -72,8 +74,7 @@ def run_study(
     >>> study.scores.method.unique().tolist()
     ['boh-jaccard', 'squared', 'size-only']
     """
-    if not isinstance(cohort, Cohort):
-        raise InputError(f"A study needs a Cohort, not a {type(cohort).__name__}. hypertaxa.read() makes one.")
+    check_cohort(cohort)
     if not len(cohort):
         raise InputError("The cohort holds no organism, and a study compares two or more.")
     if not isinstance(groups, int | np.integer | None):
@@ -84,7 +85,10 @@ def run_study(
         cohort, by = _with_column(cohort, by)
     entrants = gather_entrants(cohort, methods)
     if strays := [name for name in parameters or {} if name not in entrants.methods]:
-        raise InputError(f"There are parameters for {listed(strays)}, but the methods are {listed(entrants.methods)}.")
+        raise InputError(
+            f"There are parameters for {listed(strays)}, but the methods are {listed(entrants.methods)}. "
+            "Give them by method, as {method: {parameter: value}}."
+        )
     design = design_study(
         cohort,
         entrants.methods,
@@ -124,11 +128,8 @@ def carry_out_study(
 
 def _with_column(cohort: Cohort, values: pd.Series) -> tuple[Cohort, str]:
     """The cohort with those values among its metadata, and their column's name."""
-    values = values.rename(index=str)
-    if values.index.has_duplicates or not cohort.taxonomy.index.isin(values.index).any():
-        raise InputError(f"`by` must be indexed by organism, once each. Its index is {listed(values.index, 3)}.")
-    name = str(values.name or "by")
+    labels = group_labels(cohort, values)
+    name = str(labels.name)
     while name in cohort.taxonomy or name in cohort.metadata:
         name += "*"
-    labels = values.dropna().map(str).astype(object)
     return replace(cohort, metadata=cohort.metadata.assign(**{name: labels})), name

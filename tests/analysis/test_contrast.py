@@ -10,7 +10,6 @@ import hypertaxa
 from hypertaxa.analysis import association, descent
 from hypertaxa.analysis.contrast import ANALYSIS
 from hypertaxa.analysis.descent import TIP_NOISE, Descent, nested_classes, resolved
-from hypertaxa.analysis.traits import check_by
 from hypertaxa.glossary import Glossary
 from tests.analysis.genomes import cohort_of, evolved, ids, paths_to_tips, random_tree, with_metadata
 
@@ -168,7 +167,7 @@ def test_a_bad_column_gets_a_clear_error(by, message):
     cohort = cohort_of(HELD[:20], metadata=metadata)
     assert set(hypertaxa.contrast(cohort, "Site")["group"]) == {"1", "2"}
     with pytest.raises(hypertaxa.InputError, match=message):
-        check_by(cohort, by)
+        hypertaxa.contrast(cohort, by)
 
 
 @pytest.mark.parametrize("features", ["genes", "modules", "hyperedges"])

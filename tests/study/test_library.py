@@ -121,6 +121,42 @@ def test_a_series_gives_the_groups_to_contrast(study, cohort):
     pd.testing.assert_frame_equal(again.tables["contrasts"], study.tables["contrasts"])
 
 
+def test_a_series_of_numbers_names_its_groups_as_a_column_does(cohort):
+    sites = pd.Series([1, 2, np.nan, 2] * 10, cohort.organisms)
+    summary = run_study(cohort, ["ko-jaccard"], resamples=0, by=sites).tables["contrast_summary"]
+    assert summary[["group", "size", "left_out"]].to_numpy().tolist() == [["1", 10, 10], ["2", 20, 10]]
+
+
+@pytest.mark.parametrize(
+    ("method", "message"),
+    [
+        (changed(distances=lambda a, b: 1 - cdist(a, b, "jaccard")), "Does it give similarities"),
+        (changed(distances=lambda a, b: (a[:, None] & ~b).sum(2)), "Make it symmetric"),
+        (changed(distances=lambda a, b: float((a != b).sum())), "as SciPy's cdist does"),
+        (represented(scaled_by_its_block), "changes with the others"),
+    ],
+)
+def test_distances_refuses_a_method_whose_matrix_would_be_wrong(cohort, method, message):
+    with pytest.raises(InputError, match=message):
+        hypertaxa.distances(cohort, method)
+
+
+@pytest.mark.parametrize("call", ["fit", "distances", "embed", "run_study", "contrast", "predict_missing", "compare"])
+def test_a_path_in_place_of_a_cohort_is_sent_to_read(call):
+    others = {"compare": ["a", "b"], "predict_missing": []}.get(call, ["ko-jaccard"])
+    with pytest.raises(InputError, match=r"must be a Cohort, not a str. hypertaxa.read\(\)"):
+        getattr(hypertaxa, call)("genomes/", *others)
+
+
+def test_a_method_that_is_put_together_wrongly_is_refused_at_once(cohort):
+    with pytest.raises(InputError, match="not 'genes'"):
+        Representation("mine", counts, reads="genes")
+    with pytest.raises(InputError, match="Wrap a function"):
+        changed(representation=counts)
+    with pytest.raises(InputError, match="seed must be a whole number"):
+        hypertaxa.fit(cohort, "graph2vec", seed=None)
+
+
 @pytest.mark.parametrize("hyperedges", [[("a", "b")] * 6, [(f"a{row}", f"b{row}") for row in range(6)]])
 def test_identical_or_disjoint_organisms_get_scores_and_a_report(hyperedges, tmp_path):
     ids = [f"o{row}" for row in range(6)]
@@ -135,7 +171,8 @@ def test_identical_or_disjoint_organisms_get_scores_and_a_report(hyperedges, tmp
     ("methods", "options", "message"),
     [
         ([], {}, "no method to study"),
-        ([np.zeros((40, 40))], {}, "A ndarray is none of these"),
+        ([np.zeros((40, 40))], {}, "of the type ndarray"),
+        (cdist, {}, "of the type function"),
         ({"Edit": of_power(1)}, {}, "already a method called edit"),
         ({"../up": of_power(1)}, {}, "cannot name a method"),
         ([of_power(1), of_power(1)], {}, "Two of the methods are called power-1"),

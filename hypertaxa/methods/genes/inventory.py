@@ -42,8 +42,7 @@ class Inventory:
     @classmethod
     def of_covered_kos(cls, cohort: Cohort) -> Inventory:
         """The same, but with the universal genes too sought only among those KOs."""
-        covered = cohort.on_covered_kos()
-        return cls(covered.ko_membership, covered.kos, covered.completeness / 100, _universal_share(covered))
+        return cls.of_kos(cohort.on_covered_kos())
 
     @classmethod
     def of_hyperedges(cls, cohort: Cohort) -> Inventory:

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
+from hypertaxa.arguments import check_cohort
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError
 from hypertaxa.methods.genes.inventory import Inventory, with_kegg_complete
@@ -43,9 +44,8 @@ def predict_missing(queries: Cohort, reference: Cohort | None = None, min_probab
     ({'bin'}, True)
     """
     reference = queries if reference is None else reference
-    for role, cohort in ("queries", queries), ("reference", reference):
-        if not isinstance(cohort, Cohort):
-            raise InputError(f"The {role} must be a Cohort, not a {type(cohort).__name__}. Pass hypertaxa.read(...).")
+    check_cohort(queries, "queries")
+    check_cohort(reference, "reference")
     if not 0 <= min_probability <= 1:
         raise InputError(f"min_probability must be from 0 to 1, and is {min_probability}.")
     asked, known = _inventories(with_kegg_complete(queries), with_kegg_complete(reference))

@@ -1,4 +1,4 @@
-"""Trying a user's method on a few organisms. A study trusts its rules, and would else be wrong without a word."""
+"""Trying a user's method on a few organisms. One that breaks a rule would give wrong results, and no error."""
 
 from typing import Any
 
@@ -9,20 +9,30 @@ from scipy.sparse import csr_array
 from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.errors import InputError
 from hypertaxa.methods.method import Method, numbered_columns
+from hypertaxa.methods.registry import BUILT_IN
 
 _ORGANISMS = 16
 _ROUNDING = 0.01  # Of the largest distance. Squaring in float32 loses half of the digits.
 _LEAST_ROUNDING = 1e-6  # Where all the organisms are alike.
 
 
+def is_built_in(method: Method) -> bool:
+    return BUILT_IN.get(method.name) is method
+
+
 def try_method(name: str, method: Method, state: Arrays, cohort: Cohort) -> None:
-    """Raise InputError if the method breaks a rule."""
-    _ = method.identity  # It is kept. Take it as a worker does, before any call has filled a cache.
+    """Raise InputError if a study could not store the method's state or features, or trust its distances."""
+    _ = method.identity  # It is cached. Compute it as a worker does, before a call can change what it hashes.
     _check_state(name, state)
-    rows = np.linspace(0, len(cohort) - 1, _ORGANISMS).astype(int)
-    organisms = method.input_from(cohort).take(rows)
-    if len(organisms) < 2:
+    _check_features(name, method, state, _sample(method, cohort))
+    try_distances(name, method, state, cohort)
+
+
+def try_distances(name: str, method: Method, state: Arrays, cohort: Cohort) -> None:
+    """Raise InputError unless distances are symmetric, 0 from an organism to itself, and the same in any block."""
+    if len(cohort) < 2:
         return
+    organisms = _sample(method, cohort)
     tile = _tile(name, method, state, organisms)
     tolerance = max(_ROUNDING * np.abs(tile).max(), _LEAST_ROUNDING)
     if (tile.diagonal() > tolerance).any():
@@ -32,10 +42,14 @@ def try_method(name: str, method: Method, state: Arrays, cohort: Cohort) -> None
     half = slice(max(len(organisms) // 2, 2))
     if (np.abs(_tile(name, method, state, organisms.take(half)) - tile[half, half]) > tolerance).any():
         raise InputError(
-            f"By {name}, the distance of two organisms changes with the others that are passed, or at random. A study "
-            "passes them in blocks. Move what looks at the whole cohort, such as scaling, into the representation's "
-            "`fit`. Or compute the matrix yourself, and give that."
+            f"By {name}, the distance of two organisms changes with the others that are passed, or at random. They "
+            "are passed in blocks. Move what looks at the whole cohort, such as scaling, into the representation's "
+            "`fit`. Or compute the matrix yourself, and give that to the study."
         )
+
+
+def _sample(method: Method, cohort: Cohort) -> Cohort:
+    return method.input_from(cohort).take(np.linspace(0, len(cohort) - 1, _ORGANISMS).astype(int))
 
 
 def _check_state(name: str, state: Arrays) -> None:
@@ -47,7 +61,7 @@ def _check_state(name: str, state: Arrays) -> None:
             )
 
 
-def _tile(name: str, method: Method, state: Arrays, organisms: Cohort) -> NDArray[np.float64]:
+def _check_features(name: str, method: Method, state: Arrays, organisms: Cohort) -> None:
     count = len(organisms)
     features = method.representation.features(state, organisms)
     if method.has_embedding and method.representation.embedding is numbered_columns and not _is_table(features, count):
@@ -56,6 +70,11 @@ def _tile(name: str, method: Method, state: Arrays, organisms: Cohort) -> NDArra
             f"for each feature. For {count} organisms it gave {_described(features)}. If they are no table, give the "
             "Method has_embedding=False."
         )
+
+
+def _tile(name: str, method: Method, state: Arrays, organisms: Cohort) -> NDArray[np.float64]:
+    count = len(organisms)
+    features = method.representation.features(state, organisms)
     tile = method.distances(features, features)
     if not isinstance(tile, np.ndarray) or tile.shape != (count, count):
         raise InputError(
