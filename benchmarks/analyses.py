@@ -21,7 +21,8 @@ from scipy.spatial.distance import squareform
 from threadpoolctl import threadpool_limits
 
 import hypertaxa
-from benchmarks.contrast_quality import drawn, markov, read_archaea, read_cohort, scattered
+from benchmarks.contrast_quality import drawn, markov, read_cohort, scattered
+from benchmarks.reference_data import ARCHAEA
 from benchmarks.timing import best
 from hypertaxa import Cohort
 from hypertaxa.analysis import groups, odd, variation
@@ -88,14 +89,14 @@ def against_adonis(cohort: Cohort, names: list[str], rscript: str) -> None:
 
 
 def against_phylolm(data: Path, rscript: str) -> None:
-    archaea = read_archaea(data)
+    archaea = read_cohort(data, "archaea")
     trait = pd.Series(drawn(markov, archaea, np.random.default_rng(0)), archaea.organisms)
     seconds, _ = best(partial(hypertaxa.contrast, archaea, trait))
     prevalences = archaea.ko_membership.mean(axis=0)
     columns = np.flatnonzero((prevalences > 0.1) & (prevalences < 0.9))[:PHYLOLM_KOS]
     held = pd.DataFrame(archaea.ko_membership[:, columns].toarray(), archaea.organisms).add_prefix("ko")
     held.insert(0, "trait", trait)
-    tree = (data / "user/picrust2/archaea_reference_tree.nwk").read_bytes()
+    tree = (data / ARCHAEA["tree"]).read_bytes()
     peer = run_r(rscript, PHYLOLM, {"held.tsv": held.astype(int).to_csv(sep="\t").encode(), "tree.nwk": tree})
     each = peer["seconds"][0] / PHYLOLM_KOS
     print(f"contrast of {len(archaea.kos):,} KOs: {seconds:.2f} s (target 2). phylolm: {each:.3f} s for each KO\n")

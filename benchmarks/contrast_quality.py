@@ -17,6 +17,7 @@ from scipy.sparse import csr_array
 from scipy.stats import false_discovery_control, hypergeom
 
 import hypertaxa
+from benchmarks.reference_data import read_archaea, read_genomes, read_kegg
 from hypertaxa import Cohort
 
 Trait = NDArray[np.bool_]
@@ -30,20 +31,10 @@ MCR = ["K00399", "K00401", "K00402"]
 
 def read_cohort(data: Path, name: str) -> Cohort:
     if name == "kegg":
-        return hypertaxa.read(data / "kegg/cohort.parquet", taxonomy=data / "kegg/taxonomy.tsv")
-    folder = data / "cohorts" / name
-    tree = folder / "tree.nwk" if name == "fox" else None
-    return hypertaxa.read(folder / "kos.parquet", metadata=folder / "metadata.tsv", tree=tree)
-
-
-def read_archaea(data: Path) -> Cohort:
-    folder = data / "user" / "picrust2"
-    return hypertaxa.read(
-        folder / "archaea_reference_ko.txt.gz",
-        taxonomy=folder / "archaea_reference_taxonomy.tsv",
-        metadata=folder / "archaea_reference_metadata.csv.gz",
-        tree=folder / "archaea_reference_tree.nwk",
-    )
+        return read_kegg(data)
+    if name == "archaea":
+        return read_archaea(data, ["taxonomy", "metadata", "tree"])
+    return read_genomes(data, name, tree=data / "cohorts/fox/tree.nwk" if name == "fox" else None)
 
 
 def summed_from_the_root(cohort: Cohort, steps: NDArray) -> NDArray:
@@ -174,7 +165,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1000)
     options = parser.parse_args()
     generator = np.random.default_rng(options.seed)
-    archaea = read_archaea(options.data)
+    archaea = read_cohort(options.data, "archaea")
     report_aerobes(options.data)
     report_methanogens(archaea)
     print(f"\nOf {options.traits} traits whose genomes are less complete, those with any discovery:")

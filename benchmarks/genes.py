@@ -30,8 +30,9 @@ from scipy.stats import spearmanr
 from threadpoolctl import threadpool_limits
 
 from benchmarks import gene_gaps
+from benchmarks.reference_data import MAP, read_archaea, read_genomes, read_kegg
 from benchmarks.timing import best
-from hypertaxa import Cohort, distances, evaluate, predict_missing, read
+from hypertaxa import Cohort, distances, evaluate, predict_missing
 from hypertaxa.methods import METHODS
 from hypertaxa.methods.genes.inventory import Inventory
 from hypertaxa.methods.genes.model import Model, fit
@@ -55,14 +56,10 @@ class Cohorts(dict[str, Cohort]):
 
     def _read(self, name: str) -> Cohort:
         if name == "kegg":
-            return read(self.data / "kegg/cohort.parquet", taxonomy=self.data / "kegg/taxonomy.tsv")
-        kegg_map = self.data / "kegg/kgml/ko01100_2022-03-17.xml.gz"
+            return read_kegg(self.data)
         if name == "archaea":
-            stem = self.data / "user/picrust2/archaea_reference"
-            details = {"taxonomy": f"{stem}_taxonomy.tsv", "metadata": f"{stem}_metadata.csv.gz"}
-            return read(f"{stem}_ko.txt.gz", kegg_map=kegg_map, **details)
-        folder = self.data / "cohorts" / name
-        cohort = read(folder / "kos.parquet", metadata=folder / "metadata.tsv", kegg_map=kegg_map, skip_empty=True)
+            return read_archaea(self.data, ["taxonomy", "metadata"], kegg_map=self.data / MAP)
+        cohort = read_genomes(self.data, name, kegg_map=self.data / MAP, skip_empty=True)
         return cohort.take(np.flatnonzero(cohort.ko_counts >= LEAST_KOS))
 
 

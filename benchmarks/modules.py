@@ -16,7 +16,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 
-from hypertaxa import Cohort, module_completeness, read
+from benchmarks.reference_data import read_archaea, read_genomes
+from hypertaxa import Cohort, module_completeness
 from hypertaxa.analysis.missing import missing
 from hypertaxa.analysis.modules import modules
 from hypertaxa.kegg import completeness
@@ -28,8 +29,7 @@ USUAL_THRESHOLD = 0.75
 
 
 def cohort_of(data: Path, name: str) -> Cohort:
-    folder = data / "cohorts" / name
-    return replace(read(folder / "kos.parquet", metadata=folder / "metadata.tsv"), glossary=real_glossary(data))
+    return replace(read_genomes(data, name), glossary=real_glossary(data))
 
 
 def times(data: Path, peer: Path | None) -> None:
@@ -77,9 +77,7 @@ def real_gaps(data: Path) -> tuple[Cohort, dict[str, np.ndarray]]:
 
 
 def archaea(data: Path) -> Cohort:
-    folder = data / "user/picrust2"
-    cohort = read(folder / "archaea_reference_ko.txt.gz", metadata=folder / "archaea_reference_metadata.csv.gz")
-    return replace(cohort, glossary=real_glossary(data))
+    return replace(read_archaea(data, ["metadata"]), glossary=real_glossary(data))
 
 
 def deleted_genes(cohort: Cohort) -> tuple[Cohort, dict[str, np.ndarray]]:

@@ -17,7 +17,8 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from hypertaxa import Cohort, distances, evaluate, read
+from benchmarks.reference_data import MAP, read_archaea, read_kegg
+from hypertaxa import Cohort, distances, evaluate
 from hypertaxa.methods import METHODS, fit
 from hypertaxa.methods.tiling import TILE_SIZE
 from hypertaxa.simulate import simulate
@@ -45,13 +46,9 @@ def with_model_noise(cohort: Cohort, seed: int, genera: int = 40) -> Cohort:
 
 
 def cohorts(data: Path) -> Iterator[tuple[str, Sequence[Cohort]]]:
-    kegg = read(data / "kegg/cohort.parquet", taxonomy=data / "kegg/taxonomy.tsv")
+    kegg = read_kegg(data)
     yield "KEGG", [kegg]
-    archaea = read(
-        data / "user/picrust2/archaea_reference_ko.txt.gz",
-        taxonomy=data / "user/picrust2/archaea_reference_taxonomy.tsv",
-        kegg_map=data / "kegg/kgml/ko01100_2022-03-17.xml.gz",
-    )
+    archaea = read_archaea(data, ["taxonomy"], kegg_map=data / MAP)
     yield "Archaea", [replace(archaea, taxonomy=archaea.taxonomy[["phylum", "class", "order", "genus"]])]
     yield "Bacteria with simulated noise", [with_model_noise(kegg, seed) for seed in range(100, 100 + DRAWS)]
     yield "Simulated", [simulate(600, seed) for seed in range(DRAWS)]

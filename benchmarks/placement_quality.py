@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 import hypertaxa
+from benchmarks.reference_data import MAP, read_archaea, read_kegg
 from hypertaxa.cohort import Cohort
 from hypertaxa.methods import find_method, fit
 from hypertaxa.methods.tiling import blocks
@@ -27,7 +28,6 @@ from hypertaxa.placement.trials import thinned
 
 CONFIDENT = 0.9
 RANKS = ["domain", "phylum", "class", "order", "family", "genus"]
-MAP = "kegg/kgml/ko01100_2022-03-17.xml.gz"
 
 
 def thinned_copies(cohort: Cohort, rows: np.ndarray, completeness: np.ndarray, rng: np.random.Generator) -> Cohort:
@@ -120,7 +120,7 @@ def summarise(outcomes: pd.DataFrame) -> pd.DataFrame:
 def tasks(data: Path) -> dict[str, Callable[[str | None, int], pd.DataFrame]]:
     @cache
     def kegg(taxonomy: str = "taxonomy.tsv") -> Cohort:
-        return hypertaxa.read(data / "kegg/cohort.parquet", taxonomy=data / "kegg" / taxonomy)
+        return read_kegg(data, taxonomy)
 
     @cache
     def genomes(name: str) -> Cohort:
@@ -133,8 +133,7 @@ def tasks(data: Path) -> dict[str, Callable[[str | None, int], pd.DataFrame]]:
 
     @cache
     def archaea() -> tuple[Cohort, Cohort]:
-        stem = data / "user/picrust2/archaea_reference"
-        cohort = hypertaxa.read(f"{stem}_ko.txt.gz", taxonomy=f"{stem}_taxonomy.tsv", kegg_map=data / MAP)
+        cohort = read_archaea(data, ["taxonomy"], kegg_map=data / MAP)
         return split(cohort, np.char.startswith(cohort.organisms, "GCA"))
 
     def ocean() -> tuple[Cohort, Cohort]:
