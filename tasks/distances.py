@@ -91,7 +91,7 @@ def prepare_folder(run: Run) -> dict[str, Entry]:
     store = run.plan.store
     claim.make_room(store, run.lease, run.intent)
     work.save_cohort(store, run.cohort, run.plan.keys.digests)
-    return (manifest.read_manifest(store) or {}).get("results", {})
+    return manifest.finished_so_far(store)["results"]
 
 
 @step("Train")

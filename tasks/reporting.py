@@ -17,7 +17,7 @@ from hypertaxa.study.assembly import Costs
 from hypertaxa.study.study import Study
 from storage.study import claim, cohort_file, delivery, report_files, work
 from storage.study.delivery import Arrival
-from storage.study.manifest import Entry, Manifest, method_file, read_manifest
+from storage.study.manifest import Entry, Manifest, finished_so_far, method_file, read_manifest
 from storage.study.opening import open_study
 from tasks import publishing
 from tasks import study_jobs as jobs
@@ -95,7 +95,7 @@ def deliver(run: Run, description: Mapping[str, Any], of_methods: Mapping[str, A
         delivery.deliver(store, run.lease, {**description, **report.findings}, of_methods, report.arrivals)
     else:
         claim.check_scores_hold(store, _matrix_entries(run, of_methods))  # Only now are the trained states known.
-        if not (read_manifest(store) or {}).get("files"):  # Else it stays that of the report.
+        if not finished_so_far(store)["files"]:  # Else it stays that of the report.
             cohort = delivery.stage(store, cohort_file.NAME, _packed_cohort(run), plan.stamp())
             of_methods = {**of_methods, cohort_file.NAME: cohort}
         delivery.deliver(store, run.lease, description, of_methods, {})

@@ -14,7 +14,7 @@ from storage.store import Store, key_of
 from storage.study import cohort_file, delivery, manifest, matrices, work
 from storage.study.keys import Keys
 from storage.study.lease import Lease
-from storage.study.manifest import Entry, Manifest, method_file, read_manifest
+from storage.study.manifest import Entry, Manifest, finished_so_far, method_file, read_manifest
 from storage.study.method_files import matrix_entry, takeaway_paths
 
 _CLAIM = "work/hypertaxa.json"
@@ -68,7 +68,7 @@ def check_inputs_stay(store: Store, files: Iterable[str]) -> None:
     inside = [path for file in files if store.is_local and (path := Path(file).resolve()).is_relative_to(root)]
     for path in inside:
         tables = [f"{name}.tsv" for analysis in analyses().values() for name in analysis.files]
-        if str(path.relative_to(root)) in {*tables, *(read_manifest(store) or {}).get("results", ())}:
+        if str(path.relative_to(root)) in {*tables, *finished_so_far(store)["results"]}:
             raise InputError(
                 f"{path} is an input, and this run may write a result in its place. Move it out of {store.url}, or "
                 "choose another folder with --out."
@@ -90,7 +90,7 @@ def check_scores_hold(store: Store, wanted: Mapping[str, Entry]) -> None:
 
     `wanted` has, by method, the entry of the run's matrix, as far as it is known yet.
     """
-    results = (read_manifest(store) or {}).get("results", {})
+    results = finished_so_far(store)["results"]
     outdated = [
         name
         for name, entry in wanted.items()
@@ -98,9 +98,10 @@ def check_scores_hold(store: Store, wanted: Mapping[str, Entry]) -> None:
     ]
     if outdated:
         raise InputError(
-            f"{store.url} holds a finished study with other distances of {listed(outdated, 3)}, as another seed, "
-            "other parameters or another version give. Its trees and scores would not fit the new distances. Choose "
-            "another folder with --out, leave out --distances-only to renew them too, or delete them with --overwrite."
+            f"{store.url} holds a finished study with other distances of {listed(outdated, 3)}, made with another "
+            "seed, other parameters or another version. Its trees and scores would not fit the new distances. "
+            "Choose another folder with --out, leave out --distances-only to renew them too, or delete them with "
+            "--overwrite."
         )
 
 
@@ -128,7 +129,7 @@ def claimed(store: Store, intent: Intent, announce: Callable[[str], None]) -> It
 
 def leftovers(store: Store, intent: Intent) -> set[str]:
     """The finished results that this run would not write."""
-    earlier = read_manifest(store) or {"files": {}, "results": {}}
+    earlier = finished_so_far(store)
     finished = {*earlier["results"], *(matrix.path for matrix in matrices.finished_matrices(store).values())}
     return finished - intent.method_paths - set(() if intent.distances_only else earlier["files"])
 
@@ -149,7 +150,7 @@ def make_room(store: Store, lease: Lease, intent: Intent) -> None:
     keys = intent.keys
     work.keep(store, keys.by_method(), only_these=intent.overwrite)
     if intent.overwrite:
-        earlier = read_manifest(store) or {"files": {}, "results": {}}
+        earlier = finished_so_far(store)
         started = [matrix.path for matrix in matrices.stored_matrices(store).values()]
         everything = {*earlier["files"], *earlier["results"], *started}
         delivery.withdraw(store, lease, sorted(everything - _usable_matrices(store, keys)))
@@ -158,7 +159,7 @@ def make_room(store: Store, lease: Lease, intent: Intent) -> None:
 
 def _earlier_tables(store: Store) -> list[str]:
     """Their names do not tell that they are left over, as those of a method's files do."""
-    found = read_manifest(store) or {"files": {}, "results": {}}
+    found = finished_so_far(store)
     others = found["results"].keys() - found["files"].keys() - {cohort_file.NAME}
     return sorted(path for path in others if not manifest.belongs_to_a_method(path) and store.exists(path))
 

@@ -42,7 +42,7 @@ def deliver(
 
     Without a new report, an earlier one stays, and the manifest goes on describing it.
     """
-    earlier = manifest.read_manifest(store) or {"files": {}, "results": {}}
+    earlier = manifest.finished_so_far(store)
     arrivals = {**of_methods, **of_report}
     entries = {path: arrival.entry for path, arrival in arrivals.items() if not path.startswith(FIGURES)}
     files = {path: of_report[path].entry["size"] for path in sorted(of_report)}

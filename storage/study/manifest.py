@@ -39,6 +39,11 @@ def read_manifest(store: Store) -> Manifest | None:
     return _from_version_1(manifest, store) if manifest["format_version"] == 1 else manifest
 
 
+def finished_so_far(store: Store) -> Manifest:
+    """The manifest, or for a folder without one, a manifest that lists nothing."""
+    return read_manifest(store) or {"files": {}, "results": {}}
+
+
 def check_version(version: int, store: Store) -> None:
     if version > FORMAT_VERSION:
         raise InputError(f"{store.url} was written by a newer hypertaxa. Upgrade, or choose another folder.")

@@ -18,7 +18,7 @@ from storage.study.claim import Intent
 from storage.study.delivery import Arrival
 from storage.study.keys import Digests, Keys
 from storage.study.lease import Lease
-from storage.study.manifest import Entry, read_manifest
+from storage.study.manifest import Entry, finished_so_far
 
 
 def save_study(study: Study, folder: str | Path, *, overwrite: bool = False) -> None:
@@ -51,7 +51,7 @@ def write_study(
     started = time.monotonic()
     keys = intent.keys
     claim.make_room(store, lease, intent)
-    earlier = (read_manifest(store) or {}).get("results", {})
+    earlier = finished_so_far(store)["results"]
     stamp = provenance.stamp(command) | {"created": study.provenance["created"]}
     with ThreadPoolExecutor(THREADS) as pool:
         made = [pool.submit(make, study) for make in (*report_files.DRAWN, *report_files.STORED)]

@@ -16,7 +16,7 @@ import pytest
 import hypertaxa
 from hypertaxa.simulate import simulate
 from storage.store import Store
-from storage.study import work
+from storage.study import claim, work
 from tests.study.harness import contents
 
 METHODS = ["boh-jaccard", "edit", "graph2vec"]
@@ -85,6 +85,11 @@ def test_tidying_after_a_run_of_distances_alone_spares_its_only_copy_of_the_coho
     shutil.rmtree("home")
     work.tidy(Store("study"), current=())
     assert hypertaxa.open_study("study").cohort.digest == cohort.digest
+
+
+def test_its_scores_keep_other_distances_out():
+    with pytest.raises(hypertaxa.InputError, match="other distances of graph2vec"):
+        claim.check_scores_hold(Store("study"), {"graph2vec": {"key": "of another seed"}})
 
 
 def test_another_cohort_does_not_replace_it():
