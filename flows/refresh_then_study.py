@@ -133,7 +133,7 @@ def _reschedule_tick(trial: FlowRun) -> None:
         tick = next((run for run in cancelled if run.auto_scheduled and not run.run_count), None)
         if tick and tick.state and tick.state.timestamp > (trial.expected_start_time or now):
             client.set_flow_run_state(tick.id, Scheduled(scheduled_time=now + TICK_DELAY), force=True)
-            get_run_logger().info("A tick of the schedule came during this trial, and runs next.")
+            get_run_logger().info("A scheduled run was due during this trial. It runs next.")
 
 
 def _this_run() -> FlowRun:

@@ -28,7 +28,7 @@ from tzlocal import get_localzone_name
 
 from flows.refresh_then_study import dated_name, refresh_then_study
 from flows.serve_options import Choices
-from flows.server.api import state_folder
+from flows.server.history import state_folder
 from hypertaxa.errors import InputError
 from storage import atomic
 
@@ -100,9 +100,9 @@ async def deploy(
     if deployment.paused or not deployment.schedules[0].active:
         return deployment_id, [
             *notes,
-            "Next tick: none. The schedule is paused: turn it on in the UI, under Deployments.",
+            "Next run: none. The schedule is paused: turn it on in the UI, under Deployments.",
         ]
-    return deployment_id, [*notes, f"Next tick: {await _next_tick(schedule)}"]
+    return deployment_id, [*notes, f"Next run: {await _next_tick(schedule)}"]
 
 
 def _reconcile(given: dict[str, Any], last: dict[str, Any], saved: dict[str, Any]) -> tuple[dict[str, Any], list[str]]:
@@ -164,5 +164,5 @@ async def _close_old_runs(client: PrefectClient, deployment: UUID) -> None:
             await client.set_flow_run_state(run.id, ended(message="`hypertaxa serve` was killed during this run."))
         elif run.auto_scheduled:
             await client.set_flow_run_state(
-                run.id, Cancelled(message="`hypertaxa serve` was not running at this tick.")
+                run.id, Cancelled(message="`hypertaxa serve` was not running when this was due.")
             )

@@ -1,21 +1,17 @@
 """The tasks that open and publish a scheduled study, and the artifacts that show it in the UI."""
 
-import json
 import re
 from collections.abc import Mapping
-from typing import Any
 
 import pandas as pd
 from prefect import get_run_logger
-from prefect.artifacts import create_markdown_artifact, create_table_artifact
+from prefect.artifacts import create_markdown_artifact
 
 from storage.publications import Entry, Publications
 from storage.store import Store
 from tasks import links
+from tasks.artifacts import show_table
 from tasks.step import step
-
-MOST_ARTIFACT_ROWS = 1000
-DECIMALS = 3
 
 _CHANGE_TABLES = {
     "changed_organisms": "Organisms that changed since the last published study",
@@ -53,15 +49,7 @@ def show_changes(tables: Mapping[str, pd.DataFrame]) -> None:
     text = "\n".join(f"- {_escaped(sentence)}" for sentence in sentences)
     create_markdown_artifact(text, key="what-changed", description="What changed since the last published study")
     for name, description in _CHANGE_TABLES.items():
-        table = tables[name]
-        if len(table) > MOST_ARTIFACT_ROWS:
-            description += f": {MOST_ARTIFACT_ROWS:,} of {len(table):,} rows. results.duckdb has all"
-        if len(table):
-            create_table_artifact(_rows(table), key=name.replace("_", "-"), description=description)
-
-
-def _rows(table: pd.DataFrame) -> list[dict[str, Any]]:
-    return json.loads(table.head(MOST_ARTIFACT_ROWS).to_json(orient="records", double_precision=DECIMALS))
+        show_table(tables[name], key=name.replace("_", "-"), description=description, whole_in="results.duckdb")
 
 
 def _report_markdown(study: str) -> str:

@@ -8,12 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from prefect import get_run_logger
-from prefect.artifacts import (
-    create_markdown_artifact,
-    create_progress_artifact,
-    create_table_artifact,
-    update_progress_artifact,
-)
+from prefect.artifacts import create_markdown_artifact, create_progress_artifact, update_progress_artifact
 
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError
@@ -23,10 +18,10 @@ from hypertaxa.kegg.names import Names
 from hypertaxa.kegg.reference_map import ReferenceMap
 from hypertaxa.kegg.rest import Client
 from storage.snapshots import archive, catalogue
+from tasks.artifacts import show_table
 from tasks.step import step
 
 SECONDS_BETWEEN_UPDATES = 5
-MOST_ARTIFACT_ROWS = 500
 
 
 @dataclass(frozen=True)
@@ -71,7 +66,7 @@ def read_assignments(client: Client, kos: Sequence[str], organisms: Sequence[str
 def check_projection(client: Client, content: Content) -> dict[str, float]:
     agreement = checks.check_projection(client, content)
     indices = ", ".join(f"{organism} {index:.3f}" for organism, index in agreement.items())
-    get_run_logger().info(f"Jaccard index of the projection and the organism's own KGML: {indices}.")
+    get_run_logger().info(f"Agreement with these organisms' own maps in KEGG (Jaccard index): {indices}.")
     return agreement
 
 
@@ -102,7 +97,7 @@ def store_snapshot(
         summary += [f"Changes since {last.snapshot}:", *(f"- {line}" for line in found.summary())]
     elif last and found:
         summary.append(f"The hypergraphs and lineages are those of {last.snapshot}. KOs, modules or names differ.")
-    _show_changes(summary, found)
+    _show_changes(name, summary, found)
     return Refreshed(name, snapshot, tuple(summary))
 
 
@@ -126,12 +121,12 @@ def _size(content: Content) -> str:
     )
 
 
-def _show_changes(summary: list[str], found: changes.Changes | None) -> None:
+def _show_changes(name: str, summary: list[str], found: changes.Changes | None) -> None:
     create_markdown_artifact("\n\n".join(summary), key="snapshot-diff", description="The snapshot, beside the last one")
-    if found and len(found.organisms):
-        rows = found.organisms.head(MOST_ARTIFACT_ROWS).to_dict("records")
-        description = f"{len(rows):,} of the {len(found.organisms):,} rows of `hypertaxa snapshots diff`"
-        create_table_artifact(rows, key="snapshot-changes", description=description)
+    if found:
+        description = "Organisms that changed since the last refresh"
+        command = f"`hypertaxa snapshots diff {name}`"
+        show_table(found.organisms, key="snapshot-changes", description=description, whole_in=command)
 
 
 def _progress(stage: str, key: str) -> crawl.Progress:

@@ -7,7 +7,8 @@ from shutil import copy
 
 import pytest
 
-from flows.server.api import prefect_api, state_folder
+from flows.server.api import prefect_api
+from flows.server.history import state_folder
 
 
 @cache

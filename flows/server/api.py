@@ -21,10 +21,12 @@ from urllib.parse import unquote, urlsplit
 from urllib.request import proxy_bypass
 
 from flows.server import DamagedHistory, history
+from flows.server.history import state_folder
 from hypertaxa.errors import HypertaxaError, InputError
 from storage import atomic, workspace
 from tasks import links
 from tasks.cluster import limits
+from tasks.environment import restoring
 
 LOOPBACK = "127.0.0.1"
 SERVE_LOCK = "serve"
@@ -72,10 +74,6 @@ def ui_url() -> str | None:
     """The UI of this workspace's running `serve`. A dead one's port may be anyone's, so its lock must be held."""
     path = state_folder() / "url"
     return path.read_text() if path.exists() and workspace.is_locked(SERVE_LOCK) else None
-
-
-def state_folder() -> Path:
-    return workspace.folder("prefect", mode=0o700)
 
 
 def password_file() -> Path:
@@ -153,22 +151,14 @@ def _check_outside_server() -> None:
 
 @contextmanager
 def _environment(settings: Mapping[str, str]) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in settings}
-    os.environ.update(settings)
-    try:
-        with ExitStack() as stack:
-            if "prefect.context" in sys.modules:  # Prefect read the environment when it was imported.
-                from prefect.context import SettingsContext, get_settings_context
-                from prefect.settings import Settings
+    with restoring(settings), ExitStack() as stack:
+        os.environ.update(settings)
+        if "prefect.context" in sys.modules:  # Prefect read the environment when it was imported.
+            from prefect.context import SettingsContext, get_settings_context
+            from prefect.settings import Settings
 
-                stack.enter_context(SettingsContext(profile=get_settings_context().profile, settings=Settings()))
-            yield
-    finally:
-        for name, value in before.items():
-            if value is None:
-                os.environ.pop(name, None)
-            else:
-                os.environ[name] = value
+            stack.enter_context(SettingsContext(profile=get_settings_context().profile, settings=Settings()))
+        yield
 
 
 def _send_pending_records() -> None:

@@ -38,6 +38,11 @@ _LOCAL_FILE_SYSTEMS = {
 }
 
 
+def state_folder() -> Path:
+    """Prefect's folder in the workspace. It holds the password, so only its owner can enter it."""
+    return workspace.folder("prefect", mode=_OWNER_ONLY)
+
+
 def folder() -> Path:
     """`HYPERTAXA_HISTORY`, or the workspace if that is on this machine's own disk, or else a temporary folder.
 
@@ -45,7 +50,7 @@ def folder() -> Path:
     """
     if chosen := os.environ.get(VARIABLE):
         return _private(Path(chosen).expanduser().absolute() / "prefect")
-    in_workspace = workspace.folder("prefect", mode=_OWNER_ONLY)
+    in_workspace = state_folder()
     if is_local(in_workspace):
         return in_workspace
     candidates = [Path(tempfile.gettempdir()), Path("/var/tmp"), Path("/tmp"), Path("/dev/shm")]

@@ -29,13 +29,13 @@ def check_projection(client: Client, content: Content) -> dict[str, float]:
     agreement = {}
     for organism in witnesses:
         if (own_map := read_kgml(client, organism)) is None:
-            client.warn(f"KEGG has no map {organism}01100 to check the projection against.")
+            client.warn(f"KEGG has no map {organism}01100 to check the hyperedges against.")
             continue
         ours = set(cohort.hyperedges_of(organism))
         theirs = {element.hyperedge for element in own_map.elements}
         agreement[organism] = len(ours & theirs) / len(ours | theirs)
     if not agreement:
-        raise Implausible(f"KEGG has no KGML for {listed(witnesses)}, so the projection cannot be checked.")
+        raise Implausible(f"KEGG has no KGML for {listed(witnesses)}, so the hyperedges cannot be checked.")
     # KEGG redraws organisms' maps one by one, so a single one may be stale.
     if (typical := median(agreement.values())) < LEAST_JACCARD:
         indices = listed(f"{organism} {index:.2f}" for organism, index in agreement.items())

@@ -33,12 +33,8 @@ def with_names(cohort: Cohort, kegg_map: ReferenceMap | None = None) -> Cohort:
     return _with_descriptions(cohort, kegg_map)
 
 
-def workspace_glossary() -> Glossary:
-    """The glossary of the current snapshot, or of another if only that has modules. Without any it is empty."""
-    return _best_glossary()[0]
-
-
 def _best_glossary() -> tuple[Glossary, str | None]:
+    """The current snapshot's glossary, or another's if only that has modules, and the name of that snapshot."""
     best: tuple[Glossary, str | None] = Glossary(), None
     for reference in catalogue.kegg_references():
         from storage.snapshots.archive import load_glossary

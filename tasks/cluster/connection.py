@@ -16,6 +16,7 @@ from distributed.utils import get_mp_context
 
 from hypertaxa.errors import InputError
 from tasks.cluster import limits
+from tasks.environment import restoring
 
 _LOOPBACK = "127.0.0.1"
 _MOST_DEFAULT_WORKERS = 16
@@ -62,25 +63,22 @@ def private_client(workers: int) -> Iterator[Client]:
     """Single-thread worker processes on loopback, behind a certificate that exists only in memory."""
     with dask.config.set(_PRIVATE):
         environment = dask.config.get("distributed.nanny.pre-spawn-environ")
-        before = {name: os.environ.get(name) for name in environment}
         get_mp_context().set_forkserver_preload(["tasks.cluster.preload"])
-        cluster = LocalCluster(
-            n_workers=workers,
-            threads_per_worker=1,
-            host=_LOOPBACK,
-            protocol="tls",
-            security=Security.temporary(),
-            dashboard_address=None,
-            scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
-            memory_limit=0,  # They share the machine's memory, which a run checks before it starts.
-            preload=[__name__],
-            # The process that they are forked from may be older than this environment.
-            env={name: value for name, value in os.environ.items() if name not in environment},
-            silence_logs=logging.CRITICAL,
-        )
-        for name, value in before.items():  # The workers' thread limits are not for this process.
-            os.environ.pop(name, None)
-            os.environ.update({name: value} if value else {})
+        with restoring(environment):  # The workers' thread limits are not for this process.
+            cluster = LocalCluster(
+                n_workers=workers,
+                threads_per_worker=1,
+                host=_LOOPBACK,
+                protocol="tls",
+                security=Security.temporary(),
+                dashboard_address=None,
+                scheduler_kwargs={"dashboard_address": f"{_LOOPBACK}:0"},
+                memory_limit=0,  # They share the machine's memory, which a run checks before it starts.
+                preload=[__name__],
+                # The process that they are forked from may be older than this environment.
+                env={name: value for name, value in os.environ.items() if name not in environment},
+                silence_logs=logging.CRITICAL,
+            )
         with cluster, Client(cluster, set_as_default=False) as client:
             yield client
 

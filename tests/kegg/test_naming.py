@@ -9,7 +9,8 @@ from hypertaxa.kegg.grammar import Module
 from hypertaxa.kegg.names import Names
 from hypertaxa.kegg.reference_map import Element, ReferenceMap
 from storage.snapshots import archive, catalogue
-from storage.snapshots.naming import with_names, workspace_glossary
+from storage.snapshots.naming import with_names
+from tests.kegg.cohorts import workspace_glossary
 
 pytestmark = pytest.mark.usefixtures("home")
 

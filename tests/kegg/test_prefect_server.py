@@ -15,7 +15,8 @@ from fastapi import FastAPI
 
 from flows import cli
 from flows.server import DamagedHistory, damage, history
-from flows.server.api import password_file, prefect_api, state_folder, ui_url
+from flows.server.api import password_file, prefect_api, ui_url
+from flows.server.history import state_folder
 from hypertaxa.errors import HypertaxaError, InputError
 from tests.kegg.processes import TINY_FLOW, survivors
 from tests.prefect_home import fresh_home

@@ -17,8 +17,7 @@ from hypertaxa.kegg.service import URL_VARIABLE, Implausible, Unavailable
 from storage import replies
 from storage.snapshots import archive, catalogue
 from storage.snapshots.file import load_map, provenance
-from storage.snapshots.naming import workspace_glossary
-from tests.kegg.cohorts import kos_of
+from tests.kegg.cohorts import kos_of, workspace_glossary
 from tests.kegg.processes import HYPERTAXA
 from tests.kegg.standin import ALL_KOS, KOS, OTHER_KO
 

@@ -289,7 +289,7 @@ def test_a_restart_keeps_a_pause_and_saved_parameters_and_says_so(prefect_server
                 return await client.read_deployment(deployment), " ".join(lines)
 
             deployment, said = await start()
-            assert said.startswith("Next tick: Monday")
+            assert said.startswith("Next run: Monday")
             await client.pause_deployment(deployment.id)
             await client.update_deployment(deployment.id, DeploymentUpdate(parameters={"seed": 3}))
             deployment, said = await start()

@@ -16,8 +16,7 @@ from hypertaxa.cohort import Cohort, Origin
 from storage import replies
 from storage.snapshots import archive, catalogue
 from storage.snapshots.file import load_map, provenance
-from storage.snapshots.naming import workspace_glossary
-from tests.kegg.cohorts import kos_of
+from tests.kegg.cohorts import kos_of, workspace_glossary
 from tests.kegg.standin import KOS, Kegg, serving
 
 PLAIN = "6aaeabc9ee0e"
