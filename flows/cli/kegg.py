@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from hypertaxa.errors import InputError
+from hypertaxa.kegg.selection import WHOLE
 from hypertaxa.kegg.service import DEFAULT_URL, HIGHEST_RATE, PERMITTED_RATE, TERMS, URL_VARIABLE
 
 app = typer.Typer()
@@ -50,7 +51,8 @@ def refresh(
 ) -> None:
     """Read KEGG into a new snapshot.
 
-    All of KEGG becomes the cohort `kegg`. A part is stored under its own name, and leaves `kegg` alone.
+    The snapshot of all organisms is called `kegg`. With --organisms, --sample or --map-only it gets another name, and
+    `kegg` stays as it was.
     """
     from flows.kegg_options import RefreshOptions
     from flows.server.api import prefect_api
@@ -93,20 +95,27 @@ def list_snapshots() -> None:
 
 @snapshots_app.command()
 def diff(
-    old: Annotated[str | None, typer.Argument(help="An id or a name. Default: what `kegg` was before.")] = None,
-    new: Annotated[str, typer.Argument(help="An id or a name.")] = "kegg",
+    old: Annotated[str, typer.Argument(help="A snapshot's id or name.")] = WHOLE,
+    new: Annotated[str | None, typer.Argument(help="A snapshot's id or name.")] = None,
     hyperedges: Annotated[
         bool, typer.Option("--hyperedges", help="Print each hyperedge that an organism gained or lost.")
     ] = False,
 ) -> None:
-    """Print as TSV the organisms that were added, withdrawn or reclassified, or that gained or lost hyperedges."""
+    """Print as TSV the organisms that were added, withdrawn or reclassified, or that gained or lost hyperedges.
+
+    A name alone, such as kegg-sample-200, is compared with the snapshot that had the name before. An id alone is
+    compared with `kegg`.
+    """
     from hypertaxa.kegg.changes import compare
     from hypertaxa.spreadsheet import tsv
     from storage.snapshots import catalogue
     from storage.snapshots.archive import load_cohort
 
-    before = load_cohort(old or catalogue.previous(new))
-    after = load_cohort(new)
+    if new is None and old in catalogue.names():
+        new = old
+        old = catalogue.previous(new)
+    before = load_cohort(old)
+    after = load_cohort(new or WHOLE)
     changes = compare(before, after)
     typer.echo("\n".join([f"From {before.origin.snapshot} to {after.origin.snapshot}", *changes.summary()]), err=True)
     sys.stdout.write(tsv(changes.pairs if hyperedges else changes.organisms))
@@ -115,15 +124,15 @@ def diff(
 @snapshots_app.command()
 def prune(
     chosen: Annotated[
-        list[str] | None, typer.Argument(metavar="[SNAPSHOT]...", help="Only these ids, or names of parts.")
+        list[str] | None, typer.Argument(metavar="[SNAPSHOT]...", help="Delete only these, by id or name.")
     ] = None,
     keep: Annotated[int, typer.Option(metavar="N", min=0, help="Also spare the N newest old ones of each name.")] = 0,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Print what would go, and delete nothing.")] = False,
 ) -> None:
     """Delete old snapshots, and print their ids. KEGG cannot give them again.
 
-    The current snapshot stays. So do the parts, unless you name them, and the snapshots of the studies whose
-    distances `serve` keeps.
+    A snapshot that has a name stays, though you can delete any but `kegg` by giving its name. The snapshots of the
+    studies whose distances `serve` keeps also stay.
     """
     from storage.snapshots import pruning
 

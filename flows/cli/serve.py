@@ -29,7 +29,7 @@ def serve(
     ],
     timezone: Annotated[
         str | None,
-        typer.Option(metavar="ZONE", envvar="HYPERTAXA_TIMEZONE", help="Of --cron. [default: this machine's]"),
+        typer.Option(metavar="ZONE", envvar="HYPERTAXA_TIMEZONE", help="The time zone of --cron. [default: local]"),
     ] = None,
     run_now: Annotated[bool, typer.Option("--run-now", help="Also run once at the start.")] = False,
     out: Annotated[
@@ -38,8 +38,10 @@ def serve(
             metavar="DIR", envvar="HYPERTAXA_OUT", help="A folder or an s3:// URL. [default: HYPERTAXA_HOME/published]"
         ),
     ] = None,
-    keep: Annotated[int, typer.Option(metavar="N", min=1, help="How many studies keep their distances.")] = 2,
-    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="Of the UI. 0 takes a free one.")] = 4200,
+    keep: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Keep the distance matrices of the last N studies.")
+    ] = 2,
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="The UI's port. 0 picks one.")] = 4200,
     kegg_url: KeggUrl = DEFAULT_URL,
     rate: Rate = PERMITTED_RATE,
     organisms: Organisms = None,
@@ -52,7 +54,9 @@ def serve(
     device: Device = DeviceName.auto,
     check: Annotated[
         bool,
-        typer.Option("--check", is_eager=True, callback=_check_health, help="Only tell whether `serve` is running."),
+        typer.Option(
+            "--check", is_eager=True, callback=_check_health, help="Exit with 0 if `serve` is running, else 1."
+        ),
     ] = False,
 ) -> None:
     """Refresh KEGG and study it on a schedule, with Prefect's UI.

@@ -33,10 +33,12 @@ class Changes:
         kinds = ["added", "withdrawn", "reclassified"]
         if ENTERED in who or LEFT in who:
             kinds += [ENTERED, LEFT]
+        gains, losses = (
+            f"{who.get(kind, 0):,} {kind} hyperedges ({pairs.get(kind, 0):,} in all)" for kind in ("gained", "lost")
+        )
         return [
             "Organisms: " + ", ".join(f"{who.get(kind, 0):,} {kind}" for kind in kinds),
-            "Hyperedges of the organisms in both: "
-            + ", ".join(f"{pairs.get(kind, 0):,} {kind} by {who.get(kind, 0):,}" for kind in ("gained", "lost")),
+            f"Of the organisms that stayed, {gains}, and {losses}",
             f"Distinct hyperedges: {vocabulary.get('gained', 0):,} new, {vocabulary.get('lost', 0):,} gone",
         ]
 

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import hashlib
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from hypertaxa.errors import InputError, listed
 
+WHOLE = "kegg"
+MAP_ONLY = "kegg-map"
 MOST_CODES_IN_A_NAME = 5
+PART_NAME = re.compile(r"kegg-(sample-\d+|part-[0-9a-f]{8}|[a-z][a-z0-9]{2,3}(-[a-z][a-z0-9]{2,3})*)")
 
 Lineages = Mapping[str, Sequence[str | None]]
 
@@ -31,11 +35,11 @@ class Selection:
     @property
     def name(self) -> str:
         if self.map_only:
-            return "kegg-map"
+            return MAP_ONLY
         if self.sample is not None:
             return f"kegg-sample-{self.sample}"
         if not self.organisms:
-            return "kegg"
+            return WHOLE
         # KEGG has an organism called `map`.
         if len(self.organisms) > MOST_CODES_IN_A_NAME or self.organisms == ("map",):
             return f"kegg-part-{_hash(' '.join(self.organisms))[:8]}"
@@ -55,7 +59,8 @@ class Selection:
         codes = set(known)
         if unknown := [code for code in self.organisms if code not in codes]:
             raise InputError(
-                f"KEGG has no organism {listed(unknown)}. --organisms takes KEGG's codes, such as eco,hsa."
+                f"KEGG has no organism {listed(unknown)}. --organisms takes KEGG's codes, such as eco,hsa. "
+                "If KEGG has withdrawn it, leave it out."
             )
         if self.sample is not None:
             classified = spread(codes & lineages.keys(), lineages)

@@ -13,12 +13,11 @@ from pathlib import Path
 from filelock import FileLock
 
 from hypertaxa.errors import InputError, listed
+from hypertaxa.kegg.selection import MAP_ONLY, PART_NAME, WHOLE
 from storage import atomic, workspace
 
 FOLDER = "snapshots"
 FORMAT_VERSION = 1
-CURRENT = "kegg"
-MAP_ONLY = "kegg-map"
 SECONDS_UNTIL_ABANDONED = 3600
 
 
@@ -45,12 +44,16 @@ def names() -> dict[str, Pointer]:
 
 def is_reference(text: str) -> bool:
     """Whether a command's input means a stored cohort: `kegg`, `kegg@SNAPSHOT` or the name of a part."""
-    return text == CURRENT or text.startswith(f"{CURRENT}@") or (text.startswith(f"{CURRENT}-") and text in names())
+    if text == WHOLE or text.startswith(f"{WHOLE}@"):
+        return True
+    if PART_NAME.fullmatch(text) and not Path(text).exists():
+        return True  # Even if it is not stored: then `resolve` says so, where a reader would blame the path.
+    return text.startswith(f"{WHOLE}-") and text in names()
 
 
 def resolve(reference: str) -> str:
     """The id that a name, an id or the start of an id stands for, with or without `kegg@` before it."""
-    wanted = reference.removeprefix(f"{CURRENT}@").lower()
+    wanted = reference.removeprefix(f"{WHOLE}@").lower()
     if re.fullmatch(r"[0-9a-f]{4,}", wanted):
         matches = [file.stem for file in _folder().glob(f"{wanted}*.duckdb")]
         if len(matches) == 1:
@@ -60,10 +63,12 @@ def resolve(reference: str) -> str:
     known = names()
     if wanted in known:
         return known[wanted].snapshot
-    if wanted == CURRENT:
+    if wanted == WHOLE:
         parts = [name for name in known if name != MAP_ONLY]
         others = f" These parts are stored: {listed(parts)}." if parts else ""
-        raise InputError(f"There is no KEGG snapshot in {workspace.home()} yet. Run `hypertaxa refresh`.{others}")
+        raise InputError(
+            f"{workspace.home()} has no snapshot of all KEGG's organisms yet. Run `hypertaxa refresh`.{others}"
+        )
     raise InputError(f"{reference} is not stored in {workspace.home()}. `hypertaxa snapshots` lists what is.")
 
 
@@ -78,7 +83,7 @@ def previous(name: str) -> str:
 
 def kegg_references() -> list[str]:
     """The names of the snapshots of KEGG, best first: the current one, that of `refresh --map-only`, the parts."""
-    return sorted(names(), key=lambda name: (name != CURRENT, name != MAP_ONLY))
+    return sorted(names(), key=lambda name: (name != WHOLE, name != MAP_ONLY))
 
 
 def map_reference() -> str | None:
@@ -116,7 +121,7 @@ def unused() -> list[str]:
 def removable(references: Iterable[str]) -> list[str]:
     """The ids of snapshots that a user has asked to delete, oldest first. Those that must stay are refused."""
     wanted = {resolve(reference) for reference in references}
-    if (current := names().get(CURRENT)) and current.snapshot in wanted:
+    if (current := names().get(WHOLE)) and current.snapshot in wanted:
         raise InputError(f"{current.snapshot} is the current snapshot, which is never pruned.")
     if used := wanted & pinned():
         raise InputError(f"A published study that keeps its distances uses {listed(sorted(used))}, so it must stay.")

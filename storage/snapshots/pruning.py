@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from operator import attrgetter
 
+from hypertaxa.kegg.selection import MAP_ONLY, WHOLE
 from storage.snapshots import catalogue
 from storage.snapshots.file import provenance_if_sound
 
@@ -62,11 +63,11 @@ def _name(snapshot: str, facts: Mapping[str, str]) -> str:
 def _name_in_version_1(snapshot: str, facts: Mapping[str, str]) -> str:
     """Version 1 did not record it. The catalogue may recall it, and else the number of organisms tells."""
     if facts["kind"] == "map":
-        return catalogue.MAP_ONLY
+        return MAP_ONLY
     size_ratios = {}
     for name, pointer in catalogue.names().items():
         if snapshot in (pointer.snapshot, pointer.previous):
             return name
         if organisms := int(provenance_if_sound(pointer.snapshot).get("organisms", 0)):
             size_ratios[name] = abs(math.log(organisms / int(facts["organisms"])))
-    return min(size_ratios, key=size_ratios.__getitem__, default=catalogue.CURRENT)
+    return min(size_ratios, key=size_ratios.__getitem__, default=WHOLE)

@@ -121,7 +121,7 @@ def test_map_only_takes_a_few_requests_and_makes_no_cohort(kegg, refresh):
     assert len(kegg.requests) <= 11
     assert list(workspace_glossary().modules.index) == list(kegg.modules)
     assert load_map(catalogue.map_reference()).kos == tuple(KOS)
-    with pytest.raises(InputError, match="no KEGG snapshot"):
+    with pytest.raises(InputError, match="no snapshot of all KEGG's organisms"):
         archive.load_cohort("kegg")
 
 
@@ -198,7 +198,7 @@ def test_a_sample_tells_keggs_changes_from_its_own(kegg, refresh):
     outside = min(set(kegg.kos) - set(before))
     del kegg.kos[before[0]], kegg.kos[outside]
     refresh(sample=8)
-    rows = command("snapshots", "diff", catalogue.previous("kegg-sample-8"), "kegg-sample-8").splitlines()[1:]
+    rows = command("snapshots", "diff", "kegg-sample-8").splitlines()[1:]
     changes = [tuple(row.split("\t")[:2]) for row in rows]
     assert {code for change, code in changes if change == "withdrawn"} == {before[0], outside}
     assert {change for change, _ in changes} - {"left the sample"} == {"withdrawn", "entered the sample"}

@@ -166,7 +166,8 @@ def test_a_study_is_compared_with_the_last_published_one_though_another_run_saw_
     assert "aaaa" in {row["organism"] for row in json.loads(artifacts["moved-organisms"])}
     assert any(row["difference"] < 0 for row in json.loads(artifacts["changed-scores"]))
     for text in artifacts["what-changed"], (served.out / "latest" / "report.html").read_text():
-        assert "12 gained by 1, 9 lost by 1" in text and "moved to another cluster" in text
+        assert "1 gained hyperedges (12 in all), and 1 lost hyperedges (9 in all)" in text
+        assert "moved to another cluster" in text
 
 
 def test_a_trial_is_kept_apart_under_its_name(served):

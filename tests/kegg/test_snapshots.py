@@ -14,12 +14,14 @@ from scipy.sparse import csr_array
 from typer.testing import CliRunner
 
 from flows.cli import app
+from hypertaxa import read
 from hypertaxa.cohort import Cohort, Origin
 from hypertaxa.errors import InputError
 from hypertaxa.glossary import Glossary
 from hypertaxa.kegg.changes import compare
 from hypertaxa.kegg.content import Content
 from hypertaxa.kegg.reference_map import Element, ReferenceMap
+from hypertaxa.kegg.selection import Selection
 from hypertaxa.phylogeny import Phylogeny
 from storage.snapshots import archive, catalogue
 from storage.snapshots.file import load_map
@@ -146,6 +148,18 @@ def test_an_unknown_reference_is_refused(reference):
     archive.store_cohort(cohort_of("x"))
     with pytest.raises(InputError, match=r"hypertaxa (refresh|snapshots)"):
         catalogue.resolve(reference)
+
+
+@pytest.mark.parametrize(
+    "part", [Selection(sample=200), Selection(("eco", "hsa")), Selection(tuple("abcdef")), Selection(map_only=True)]
+)
+def test_a_part_that_was_never_fetched_is_missed_in_the_workspace_unless_it_is_a_path(part, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=f"{part.name} is not stored in"):
+        read(part.name)
+    (tmp_path / part.name).mkdir()
+    (tmp_path / part.name / "genome.txt").write_text("K00001\nK00002\n")
+    assert read(part.name).organisms == ("genome",)
 
 
 def test_pruning_spares_what_is_current_named_or_published():
