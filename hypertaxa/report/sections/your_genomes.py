@@ -37,7 +37,7 @@ def build(study: Study) -> Content | None:
     how = (
         f"Your genomes, placed among the reference organisms by {study.lead}. A class is named only where its support "
         "is strong enough: the nearest organism alone may still be far away. Your genomes carry a ★ in tables, and a "
-        "ring in figures. Click a name for more neighbours."
+        "ring or a black bar in figures. Click a name for more neighbours."
     )
     return Content(
         how,
