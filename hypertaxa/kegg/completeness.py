@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from hypertaxa.arguments import check_cohort
 from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError
 from hypertaxa.glossary import HOW_TO_GET
@@ -62,6 +63,7 @@ def module_completeness(cohort: Cohort) -> pd.DataFrame:
       organism  module  steps  steps_present        present missing
     0    bin.1  M00001      2              1  K00002 K00003  K00004
     """
+    check_cohort(cohort)
     if reason := why_no_modules(cohort):
         raise InputError(reason)
     table = completeness_table(cohort)

@@ -134,6 +134,11 @@ def test_a_module_is_not_judged_on_kos_that_were_never_looked_for():
     assert module_completeness(cohort)["module"].tolist() == ["M00001"]
 
 
+def test_a_path_in_place_of_a_cohort_is_refused():
+    with pytest.raises(InputError, match="must be a Cohort, not a str"):
+        module_completeness("genomes/")
+
+
 def test_without_modules_one_line_says_how_to_get_them():
     cohort = Cohort.from_kos({"x": ["K00001"]})
     with pytest.raises(InputError, match="refresh --map-only"):
