@@ -61,7 +61,8 @@ def _in_one_pass(matrix: Matrix, subsets: Sequence[NDArray[np.int64]]) -> dict[b
     condensed = [np.empty(len(rows) * (len(rows) - 1) // 2) for rows in subsets]
     for start, block in row_blocks(matrix, upper=True):
         for rows, distances in zip(subsets, condensed, strict=True):
-            _condense(block, start, rows, distances)
+            first, stop = np.searchsorted(rows, [start, start + len(block)])
+            _condense(block, (rows - start).astype(np.uint64), first, stop, distances)
     return {rows.tobytes(): _in_place(len(rows), each) for rows, each in zip(subsets, condensed, strict=True)}
 
 
@@ -75,11 +76,10 @@ def _in_place(organisms: int, condensed: NDArray[np.float64]) -> Tree:
 
 
 @compiled
-def _condense(block: NDArray[np.float32], start: int, rows: NDArray[np.int64], condensed: NDArray) -> None:
-    """Copy the pairs of `rows` from a block whose rows and columns both begin at `start`."""
-    count = len(rows)
-    columns = (rows - start).astype(np.uint64)
-    for first in range(np.searchsorted(rows, start), np.searchsorted(rows, start + len(block))):
+def _condense(block: NDArray[np.float32], columns: NDArray, start: int, stop: int, condensed: NDArray) -> None:
+    """Copy the pairs of the members from `start` to before `stop`. `columns` has each member's place in the block."""
+    count = len(columns)
+    for first in range(start, stop):
         line = block[columns[first]]
         later = columns[first + 1 :]
         target = condensed[first * (2 * count - first - 1) // 2 :]

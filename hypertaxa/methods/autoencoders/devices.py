@@ -11,7 +11,7 @@ from typing import Any
 from hypertaxa.errors import InputError
 
 _log = logging.getLogger(__name__)
-_CACHED_SHAPES = 16
+_CACHED_SHAPES = 128
 _SETTINGS_LOCK = threading.Lock()
 
 
@@ -53,7 +53,7 @@ def fast_and_repeatable() -> Iterator[None]:
     """
     import torch
 
-    # oneDNN keeps compiled code for the last 1,024 shapes, about 800 MB here, and each organism has shapes of its own.
+    # oneDNN keeps compiled code for the last 1,024 shapes, which can take 800 MB. KEGG needs about a hundred.
     for capacity in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(capacity, str(_CACHED_SHAPES))
     products: Any = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]

@@ -87,7 +87,7 @@ def gradients(weights: Weights, batch: Batch, patches: Iterable[Patch]) -> Weigh
         _add_rows(to_hyperedges, patch.hyperedges, (errors.T @ decoded.padded_compounds)[: decoded.width])
     with torch.enable_grad():
         # Given `to_compounds` as its third argument, `grad` would import sympy, which takes longer than all these sums.
-        to_leaves = torch.autograd.grad(encoded.flatten().dot(to_compounds.flatten()), list(leaves.values()))
+        to_leaves = torch.autograd.grad((encoded * to_compounds).sum(), list(leaves.values()))
     return dict(zip(leaves, to_leaves, strict=True)) | {"hyperedges": to_hyperedges}
 
 

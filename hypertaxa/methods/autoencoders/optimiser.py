@@ -73,7 +73,7 @@ class Optimiser:
     def shrink(self, hyperedges: Tensor, decay: Tensor, centring: Tensor) -> None:
         """Let these hyperedges' vectors decay by exp(−decay) towards their mean, weighted by `centring`."""
         rows = self.tensors["hyperedges"].index_select(0, hyperedges)
-        centre = centring @ rows / centring.sum()
+        centre = (centring[:, None] * rows).sum(0) / centring.sum()  # As a product, each shape would be compiled.
         self.tensors["hyperedges"].index_copy_(0, hyperedges, rows.lerp_(centre, -torch.expm1(-decay)[:, None]))
 
     def _adam(self, name: str, gradient: Tensor, number: int) -> Tensor:
