@@ -94,9 +94,8 @@ async def deploy(
     if saved and saved.parameters.get("allow_shrink"):
         notes.append("allow_shrink was saved in the UI, and is off again: it is meant for a single run.")
     if saved and [old.schedule for old in saved.schedules] != [new.schedule for new in deployment.schedules]:
-        notes.append(
-            f"The schedule is now {schedule.cron!r}, from the command line, in place of the one that was saved."
-        )
+        times = f"{schedule.cron!r} ({schedule.timezone})"
+        notes.append(f"The schedule is now {times}, from the command line, in place of the one that was saved.")
     if deployment.paused or not deployment.schedules[0].active:
         return deployment_id, [
             *notes,

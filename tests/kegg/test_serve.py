@@ -281,8 +281,9 @@ def test_a_restart_keeps_a_pause_and_saved_parameters_and_says_so(prefect_server
     from flows.serve_options import Choices
 
     schedule = checked_schedule("0 3 * * 1", "UTC")
+    in_rome = checked_schedule("0 3 * * 1", "Europe/Rome")
 
-    async def start_three_times():
+    async def start_four_times():
         async with get_client() as client:
 
             async def start(**choices):
@@ -301,8 +302,11 @@ def test_a_restart_keeps_a_pause_and_saved_parameters_and_says_so(prefect_server
             deployment, said = await start(seed=5)
             assert deployment.parameters["seed"] == 5
             assert "seed is 5, from the command line" in said and "The schedule is paused" in said
+            assert "The schedule is now" not in said
+            _, lines = await deploy(client, Runner(), in_rome, Choices(seed=5))
+            assert "The schedule is now '0 3 * * 1' (Europe/Rome)" in " ".join(lines)
 
-    asyncio.run(start_three_times())
+    asyncio.run(start_four_times())
 
 
 @pytest.mark.parametrize(
