@@ -1,6 +1,6 @@
 """Cohorts unlike KEGG's, which no kernel was tuned to: each method's seconds, and an auto-encoder's F1.
 
-    python -m benchmarks.awkward MODEL... [--methods A,B] [--write FOLDER]
+    python -m benchmarks.awkward MODEL... [--cohorts A,B] [--methods A,B] [--seeds 0,1] [--no-hubs] [--write FOLDER]
 
 MODEL are genome-scale models that use the same ids. They are the cohort `originals`, and `models` is 200 strains of
 them, which each lose up to 30% of their reactions at random. With --write, each cohort is saved for `benchmarks.study`.
@@ -11,6 +11,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -54,13 +55,29 @@ def f1_of_random_organisms(cohort: Cohort, state: Arrays) -> float:
     return float(np.mean(scores))
 
 
+def measured(cohort: Cohort, method: str, seed: int, **parameters: Any) -> str:
+    with threadpool_limits(1):
+        start = time.perf_counter()
+        state = hypertaxa.fit(cohort, method, seed=seed, **parameters)
+        hypertaxa.distances(cohort, method, state=state)
+    line = f"  {method:24}seed {seed}{time.perf_counter() - start:7.1f} s"
+    if "curve" in state:
+        line += f"  {state['curve'][-1, 0]:,.0f} steps, F1 {f1_of_random_organisms(cohort, state):.3f}"
+    return line
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("models", nargs="+")
     parser.add_argument("--methods", help="by default, all that apply")
+    parser.add_argument("--cohorts", default="originals,models,uneven,wide")
+    parser.add_argument("--seeds", default="0")
+    parser.add_argument("--no-hubs", action="store_true", help="convolve every compound, as the paper does")
     parser.add_argument("--write", type=Path)
     options = parser.parse_args()
     for name, cohort in cohorts(options.models):
+        if name not in options.cohorts.split(","):
+            continue
         sizes = cohort.hyperedge_counts
         print(f"{name}: {cohort}, {sizes.min()} to {sizes.max()} each", flush=True)
         if options.write:
@@ -68,14 +85,9 @@ def main() -> None:
             as_inputs(cohort, options.write / name)
             continue
         for method in options.methods.split(",") if options.methods else applicable_methods(cohort):
-            with threadpool_limits(1):
-                start = time.perf_counter()
-                state = hypertaxa.fit(cohort, method)
-                hypertaxa.distances(cohort, method, state=state)
-            line = f"  {method:24}{time.perf_counter() - start:6.1f} s"
-            if "curve" in state:
-                line += f"  {state['curve'][-1, 0]:,.0f} steps, F1 {f1_of_random_organisms(cohort, state):.3f}"
-            print(line, flush=True)
+            parameters = {"hub_degree": 0} if options.no_hubs else {}
+            for seed in options.seeds.split(","):
+                print(measured(cohort, method, int(seed), **parameters), flush=True)
 
 
 if __name__ == "__main__":

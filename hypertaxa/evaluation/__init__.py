@@ -5,6 +5,8 @@ from collections.abc import Mapping
 import pandas as pd
 
 from hypertaxa.analysis.analysis import Tables
+from hypertaxa.arguments import check_count
+from hypertaxa.cohort import Cohort
 from hypertaxa.errors import InputError, listed
 from hypertaxa.evaluation.labelled import checked_values, sorted_square
 from hypertaxa.evaluation.levels import plan_levels
@@ -55,6 +57,9 @@ def evaluate(
     >>> hypertaxa.evaluate(hypertaxa.distances(cohort, "boh-jaccard"), cohort.taxonomy).level.tolist()
     ['C1', 'C2', 'C3', 'C4', 'all']
     """
+    if isinstance(taxonomy, Cohort):
+        raise InputError("evaluate() takes a taxonomy, and not a Cohort. Pass cohort.taxonomy.")
+    check_count("resamples", resamples)
     distances = sorted_square(distances)
     taxonomy = pd.DataFrame(taxonomy).rename(index=str, columns=str)
     if taxonomy.index.has_duplicates:

@@ -43,6 +43,8 @@ class Level:
 
 def min_class_sizes(taxonomy: pd.DataFrame, chosen: Mapping[str, int] | None = None) -> dict[str, int]:
     """The smallest class that is scored at each level: the user's choice, or the default for the cohort's size."""
+    if not isinstance(chosen, Mapping | None):
+        raise InputError(f"min_class_size goes by level, such as {{'genus': 3}}, and cannot be {chosen!r}.")
     paper = _PAPER_MIN_CLASS_SIZES if len(taxonomy) >= _PAPER_COHORT else {}
     sizes = {level: paper.get(level, _MIN_CLASS_SIZE) for level in taxonomy}
     if ALL in sizes:

@@ -60,6 +60,8 @@ METHODS: Mapping[str, Method] = _Registry()
 def find_method(method: str | Method) -> Method:
     if isinstance(method, Method):
         return method
+    if not isinstance(method, str):
+        raise InputError(f"Give one method, by its name or as a hypertaxa.Method, and not a {type(method).__name__}.")
     name = method.strip().lower()
     if name in BUILT_IN:
         return BUILT_IN[name]

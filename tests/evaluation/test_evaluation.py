@@ -12,8 +12,10 @@ from scipy.spatial.distance import cdist, squareform
 from sklearn import metrics
 
 import hypertaxa
+from hypertaxa import InputError
 from hypertaxa.evaluation import assess, matrix, ward
 from hypertaxa.evaluation.levels import plan_levels
+from hypertaxa.simulate import simulate
 
 
 def blobs(seed, n=60, classes=5):
@@ -182,3 +184,16 @@ def test_scores_on_the_real_cohort_equal_the_expected_ones(shared_data):
         scores = hypertaxa.evaluate(hypertaxa.distances(cohort, method), cohort.taxonomy).set_index("level")
         found = scores.drop("all")[expected.columns].astype(float)
         np.testing.assert_allclose(found, expected.loc[method], atol=0.01, err_msg=method)
+
+
+def test_arguments_of_the_wrong_kind_are_named():
+    cohort = simulate(12, hyperedges=100)
+    square = hypertaxa.distances(cohort, "boh-jaccard")
+    with pytest.raises(InputError, match=r"Pass cohort\.taxonomy"):
+        hypertaxa.evaluate(square, cohort)
+    with pytest.raises(InputError, match="goes by level"):
+        hypertaxa.evaluate(square, cohort.taxonomy, min_class_size=3)
+    with pytest.raises(InputError, match="resamples must be a whole number"):
+        hypertaxa.evaluate(square, cohort.taxonomy, resamples=-1)
+    with pytest.raises(InputError, match=r"Give one method, .* not a list"):
+        hypertaxa.distances(cohort, ["edit"])

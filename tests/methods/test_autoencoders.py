@@ -62,7 +62,7 @@ def plain_loop(weights, cohort, rows):
 CASES = [(0, [3]), (0, [1, 4]), (0, list(range(7))), (1, [0]), (1, [5]), (2, [2]), (2, [6])]
 
 
-@pytest.mark.parametrize("hub_degree", [None, 5])
+@pytest.mark.parametrize("hub_degree", [0, 5])
 @pytest.mark.parametrize(("convolutions", "rows"), CASES)
 def test_loss_and_gradients_equal_the_plain_loop(cohort, convolutions, rows, hub_degree, monkeypatch):
     monkeypatch.setattr(batches, "_ORGANISMS_AT_ONCE", 3)
@@ -96,7 +96,7 @@ def test_sampled_loss_and_gradients_are_unbiased(cohort, convolutions, rows, mon
     assert (np.abs(draws.mean(0) - flat(loss, rows_of(expected, batch))) <= 4.5 * errors + 1e-6).all()
 
 
-@pytest.mark.parametrize("hub_degree", [None, 5])
+@pytest.mark.parametrize("hub_degree", [0, 5])
 @pytest.mark.parametrize("convolutions", [0, 1, 2])
 def test_f1_and_embedding_equal_the_plain_models(cohort, convolutions, hub_degree):
     weights = random_weights(cohort, convolutions, hub_degree)
@@ -127,7 +127,7 @@ def test_strains_with_cofactors_are_learned_only_if_hubs_keep_their_vectors(name
     hyperedges = [[*map(str, rng.integers(70, size=2)), *cofactors[rng.random(4) < 0.4]] for _ in range(160)]
     strains = Cohort.from_pairs(list("abcdefghijklmnopqrst"), hyperedges, *(rng.random((20, 160)) < 0.8).nonzero())
     assert fit(strains, name, steps=300)["curve"][-1, 2] > 0.95
-    assert fit(strains, name, steps=300, hub_degree=None)["curve"][-1, 2] < 0.9
+    assert fit(strains, name, steps=300, hub_degree=0)["curve"][-1, 2] < 0.9
 
 
 @dataclass

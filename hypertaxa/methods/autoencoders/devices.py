@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
+from hypertaxa.arguments import check_device
 from hypertaxa.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -17,8 +18,7 @@ _SETTINGS_LOCK = threading.Lock()
 
 def chosen_device(asked: str) -> str:
     """Either "cpu" or "cuda". `auto` takes a GPU only if it works, and says so if one is there and does not."""
-    if asked not in ("auto", "cpu", "cuda"):
-        raise InputError(f"There is no device {asked!r}. Choose auto, cpu or cuda.")
+    check_device(asked)
     if asked == "cpu":
         return "cpu"
     fault = gpu_fault()

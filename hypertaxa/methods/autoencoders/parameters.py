@@ -37,8 +37,8 @@ class HyperedgesParameters(AutoencoderParameters):
 
 class ConvolutionalParameters(AutoencoderParameters):
     # On KEGG's whole map no compound is in more than 32, so there the models are the paper's.
-    hub_degree: int | None = Field(
-        40, ge=1, description="A compound in more of an organism's hyperedges keeps its own vector; null for none"
+    hub_degree: int = Field(
+        40, ge=0, description="A compound in more of an organism's hyperedges keeps its own vector; 0 for none"
     )
 
 

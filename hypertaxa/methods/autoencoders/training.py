@@ -61,7 +61,7 @@ class Trainer:
         self._device = device
         self._most_cells = ORGANISM_CELLS if parameters.convolutions else COHORT_CELLS
         self.batch_size = _batch_size(cohort, parameters)
-        hub_degree = parameters.hub_degree if isinstance(parameters, ConvolutionalParameters) else None
+        hub_degree = parameters.hub_degree if isinstance(parameters, ConvolutionalParameters) else 0
         self.is_hub = find_hubs(cohort, hub_degree)
         self._whole_cohort = self._batch(np.arange(len(cohort))) if self.batch_size == len(cohort) else None
         self._assessed = [self._batch([row]) for row in _of_all_sizes(cohort, _ASSESSED_ORGANISMS)]
