@@ -319,3 +319,9 @@ def test_a_matrix_that_has_lost_its_description_is_not_whole_and_is_made_again(s
 def test_tab_completion_shows_the_public_names_alone():
     assert set(dir(hypertaxa)) == {*hypertaxa.__all__, "__version__"}
     assert all(getattr(hypertaxa, name).__doc__ for name in hypertaxa.__all__)
+
+
+def test_a_cohort_of_one_is_refused_with_the_readers_notes(cohort):
+    alone = replace(cohort.take([0]), origin=replace(cohort.origin, notes=("It seems to hold several genomes.",)))
+    with pytest.raises(InputError, match=r"(?s)holds one organism.*seems to hold several"):
+        run_study(alone, ["edit"])
