@@ -13,7 +13,9 @@ from hypertaxa.report.labels import LABEL_SIZE
 from hypertaxa.report.lettering import shortened, text_width, widest
 
 _POINTS_PER_PIXEL = 0.65
+_PAGE_WIDTH = 510  # 180 mm, which fits a journal's page.
 _PLOT_WIDTH = 270
+_LEAST_PLOT_WIDTH = 120
 _TITLE_SIZE = 8
 _TOP_MARGIN = 32
 _EDGE = 8  # The margin of a side that holds nothing.
@@ -45,23 +47,29 @@ class _Scale:
 
 
 def svg(chart: Chart, *, simulated: bool = False) -> bytes:
-    """The chart with its title and its legend."""
+    """The chart with its title and its legend, no wider than a journal's page."""
     title = f"{chart.title} (simulated data)" if simulated else chart.title
     named = [mark for mark in chart.marks if not isinstance(mark, Image) and mark.name]
     height = chart.height * _POINTS_PER_PIXEL
-    width = height if chart.square else _PLOT_WIDTH
     left, beside, below = _margins(chart)
     legend_width = widest((shortened(mark.name) for mark in named), FONT_SIZE) + _LEGEND_KEY if named else 0
-    bold_title_width = 1.1 * text_width(title, _TITLE_SIZE)
+    room = max(_PAGE_WIDTH - left - beside - _EDGE, _LEAST_PLOT_WIDTH)
+    width = min(height if chart.square else _PLOT_WIDTH, room)
+    if chart.square:
+        height = width
+    right = left + width + beside
+    bottom = _TOP_MARGIN + height + below
+    keys = _legend_positions(len(named), legend_width, right, bottom)
+    heading = _fitted(title)
     canvas = Canvas(
-        max(left + width + beside + legend_width, _EDGE + bold_title_width) + _EDGE,
-        _TOP_MARGIN + max(height + below, _LEGEND_ROW * len(named) + _EDGE),
+        max(right, _EDGE + _bold_width(heading), *(key_left + legend_width for key_left, _ in keys)) + _EDGE,
+        max([bottom, *(middle + _LEGEND_ROW / 2 + _EDGE for _, middle in keys)]),
         title,
     )
     x = _Scale(_limits(chart, "x"), (left, left + width), chart.x.log)
     y = _Scale(_limits(chart, "y"), (_TOP_MARGIN + height, _TOP_MARGIN), chart.y.log)
 
-    canvas.text(_EDGE, 11, title, font_weight="bold", font_size=_TITLE_SIZE)
+    canvas.text(_EDGE, 11, heading, font_weight="bold", font_size=_TITLE_SIZE)
     for mark in sorted(chart.marks, key=lambda mark: not _is_background(mark)):
         _draw_mark(canvas, mark, x, y)
     _draw_x_axis(canvas, chart.x, x, y)
@@ -72,9 +80,30 @@ def svg(chart: Chart, *, simulated: bool = False) -> bytes:
         canvas.text(position, _TOP_MARGIN - 6, chart.rule[1], text_anchor="middle")
     for label in chart.labels:
         _draw_label(canvas, label, x, y)
-    for row, mark in enumerate(named):
-        _draw_legend_entry(canvas, mark, left + width + beside, _TOP_MARGIN + _LEGEND_ROW * (row + 0.5))
+    for mark, position in zip(named, keys, strict=True):
+        _draw_legend_entry(canvas, mark, *position)
     return canvas.svg()
+
+
+def _legend_positions(count: int, entry_width: float, right: float, bottom: float) -> list[tuple[float, float]]:
+    """Each entry's left end and middle: to the right of the chart if the page has room, and else in rows below it."""
+    if not count or right + entry_width + _EDGE <= _PAGE_WIDTH:
+        return [(right, _TOP_MARGIN + _LEGEND_ROW * (row + 0.5)) for row in range(count)]
+    columns = int((_PAGE_WIDTH - 2 * _EDGE) // entry_width)
+    places = (divmod(entry, columns) for entry in range(count))
+    return [(_EDGE + entry_width * column, bottom + _LEGEND_ROW * (row + 0.5)) for row, column in places]
+
+
+def _bold_width(title: str) -> float:
+    return 1.1 * text_width(title, _TITLE_SIZE)
+
+
+def _fitted(title: str) -> str:
+    """A title may hold the user's names, which can be of any length."""
+    fitted = title
+    while _bold_width(fitted) > _PAGE_WIDTH - 2 * _EDGE:
+        fitted = shortened(title, int(0.95 * len(fitted)))
+    return fitted
 
 
 def _margins(chart: Chart) -> tuple[float, float, float]:
