@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from hypertaxa.alignment import align
+from hypertaxa.arguments import check_cohort
 from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.errors import InputError
 from hypertaxa.methods import find_method, state_for
@@ -68,6 +69,8 @@ def place(
     >>> bool(table["predicted_C1"].iloc[0] == cohort.taxonomy["C1"].iloc[0])
     True
     """
+    check_cohort(queries, "queries")
+    check_cohort(reference, "reference")
     if neighbours < 1:
         raise InputError(f"The number of neighbours must be at least 1, and is {neighbours}.")
     if not 0 <= min_support <= 1:

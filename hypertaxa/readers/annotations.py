@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from hypertaxa.readers.layout import Hints
-from hypertaxa.readers.pooling import MARKERS, notes_on_pooling, prefix_of
+from hypertaxa.readers.pooling import MARKERS, MarkerGene, notes_on_pooling, prefix_of
 from hypertaxa.readers.reading import UNNAMED, Reading, SideFileError
 from hypertaxa.readers.table import Table
 from hypertaxa.readers.values import kos_in
@@ -48,7 +48,7 @@ def genome_of(gene: str, hints: Hints, table: Table, line: int) -> str:
 
 def _reading(table: Table, hints: Hints, format: str, hits: Iterable[Hit], roles: str) -> Reading:
     genomes: dict[str, set[int]] = {}
-    marker_genes = set()
+    marker_genes: set[MarkerGene] = set()
     for hit in hits:
         genomes.setdefault(genome_of(hit.gene, hints, table, hit.line), set()).update(hit.kos)
         if not MARKERS.isdisjoint(hit.kos):

@@ -116,7 +116,7 @@ def _marker_genes(table: Table, layout: Layout, kos: list[Column], is_present: N
         return set()
     position = layout.gene or 0
     genes = read_body(table, layout.line, layout.header, layout.wanted | {position}).columns[position]
-    found = set()
+    found: set[MarkerGene] = set()
     for column in kos:
         codes, numbers = _pairs(genes.codes, column, is_present)
         is_marker = np.isin(numbers, list(MARKERS))

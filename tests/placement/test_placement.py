@@ -250,3 +250,8 @@ def test_support_is_true_on_real_genomes(shared_data):
     assert (archaea.right >= archaea.support - 0.05).all()
     assert fox.called.phylum >= 0.7
     assert fox.right.phylum >= 0.95
+
+
+def test_a_path_in_place_of_a_cohort_is_refused():
+    with pytest.raises(InputError, match="queries must be a Cohort"):
+        place("genomes/", "kegg")
