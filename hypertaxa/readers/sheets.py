@@ -205,7 +205,7 @@ def check_matched(sheets: Sequence[Sheet], organisms: Sequence[str]) -> None:
         ids = (id for sheet in sheets for id in sheet.ids if id)
         raise InputError(
             f"{listed(str(sheet.table.path) for sheet in sheets)}: no row names any of the organisms. The table has "
-            f"{listed(ids, 3)}, and the inputs have {listed(organisms, 3)}. Make the names agree; "
+            f"{listed(ids, 3) or 'no names'}, and the inputs have {listed(organisms, 3)}. Make the names agree; "
             "`hypertaxa inspect` shows the inputs' names."
         )
 

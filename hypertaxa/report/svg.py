@@ -80,8 +80,8 @@ def svg(chart: Chart, *, simulated: bool = False) -> bytes:
         canvas.text(position, _TOP_MARGIN - 6, chart.rule[1], text_anchor="middle")
     for label in chart.labels:
         _draw_label(canvas, label, x, y)
-    for mark, position in zip(named, keys, strict=True):
-        _draw_legend_entry(canvas, mark, *position)
+    for mark, key in zip(named, keys, strict=True):
+        _draw_legend_entry(canvas, mark, *key)
     return canvas.svg()
 
 

@@ -151,6 +151,7 @@ def test_names_match_loosely_only_where_one_pairing_fits():
         ("", "it is empty"),
         ("organism|genus\n", "line 1: there is no row below"),
         ("organism|genus\nx|G\n", "no row names any of the organisms. The table has x, and the inputs have 007"),
+        ("organism|genus\n|G\n", "The table has no names, and"),
         ("organism\n007\n", "it gives no organism a class"),
         ("007|P1\nnan|P2\n", "line 1: the table has no header"),
         ("organism|genus\n007|A\n007|B\n", "line 3: 007 is in B at level genus, but was in A"),

@@ -139,7 +139,7 @@ def _completeness(study: Study) -> str:
         row = by_name["completeness"]
         sentence = f"Completeness explains {_with_p(row)} of the variation in the {study.lead} distances"
         for plain in rows_of(_jaccard(study).query("kind == 'completeness'")):
-            sentence += f", and {_with_p(plain)} of that in Jaccard distances, which do not make up for it"
+            sentence += f", and {_with_p(plain)} of that in Jaccard distances, which do not correct for it"
         return f"{sentence}."
     cohort = study.cohort
     is_unknown = cohort.has_kos and np.isnan(cohort.completeness).all() and may_be_drafts(cohort).mean() > 0.5
