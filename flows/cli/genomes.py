@@ -35,7 +35,6 @@ def _inspect(inputs: list[str], options: ReadOptions) -> None:
 
     from hypertaxa.readers.inventory import Counts, describe_roles, qualities_of, take_inventory
     from hypertaxa.readers.metadata import poor_genomes
-    from hypertaxa.readers.newick import read_tree
     from hypertaxa.readers.options import as_sources
     from hypertaxa.spreadsheet import safe_cell
     from storage.sources import gather
@@ -48,6 +47,8 @@ def _inspect(inputs: list[str], options: ReadOptions) -> None:
     poor, quality_notes = poor_genomes(organisms, qualities, options)
     notes = [*describe_roles(found.readings), *details.roles, *found.notes, *notes, *details.notes, *quality_notes]
     for path in as_sources(options.tree or None):
+        from hypertaxa.readers.newick import read_tree  # It loads pandas, which is slow.
+
         notes += read_tree(path, [organism for organism in organisms if organism not in poor])[1]
 
     table: list[list[object]] = [[*Counts._fields, *details.classes, *qualities]]
