@@ -30,6 +30,16 @@ def compiled(function: Any = None, **options: Any) -> Any:
         _config.CACHE_DIR = shared_folder
 
 
+def subroutine(function: Any = None, **options: Any) -> Any:
+    """A kernel that only other kernels call. Its wrapper for Python would take time to compile."""
+    return compiled(function, no_cpython_wrapper=True, **options)
+
+
+def inlined(function: Any) -> Any:
+    """A subroutine that becomes part of its caller. LLVM inlines it in far less time than numba does."""
+    return subroutine(function, forceinline=True)
+
+
 def _cache_root(chosen: str) -> Path:
     if chosen:
         return Path(chosen)

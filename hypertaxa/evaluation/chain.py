@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hypertaxa.compiled import compiled
+from hypertaxa.compiled import compiled, subroutine
 
 WARD_SHARE = 0.5  # Its memory, as a share of the matrix's: up to a quarter of the rows are in use, in float64.
 
@@ -117,14 +117,14 @@ def _merge_all(
         merged_count = kept + 1
 
 
-@compiled
+@subroutine
 def _load(distances: NDArray, members: NDArray, row: NDArray) -> None:
     for position in range(len(members)):
         distance = np.float64(distances[members[position]])
         row[position] = distance * distance
 
 
-@compiled
+@subroutine
 def _catch_up(position: int, merges: int, clusters: _Clusters, merged: NDArray) -> None:
     """Copy its distances from the rows of the clusters that have formed since it was last read."""
     row = clusters.rows[clusters.slots[position]]
@@ -136,7 +136,7 @@ def _catch_up(position: int, merges: int, clusters: _Clusters, merged: NDArray) 
     clusters.seen[position] = merges
 
 
-@compiled
+@subroutine
 def _least(bits: NDArray, floors: NDArray) -> int:
     least = _FARTHEST
     for position in range(len(bits)):
@@ -144,7 +144,7 @@ def _least(bits: NDArray, floors: NDArray) -> int:
     return least
 
 
-@compiled
+@subroutine
 def _first_equal(bits: NDArray, floors: NDArray, least: int) -> int:
     """It searches a stretch at a time, since a loop that can stop at any step does not vectorise."""
     nowhere = np.int64(len(bits))
@@ -158,7 +158,7 @@ def _first_equal(bits: NDArray, floors: NDArray, least: int) -> int:
     return int(found)
 
 
-@compiled(error_model="numpy")
+@subroutine(error_model="numpy")
 def _join(low: NDArray, high: NDArray, between: float, low_size: float, high_size: float, sizes: NDArray) -> None:
     """Lance and Williams's formula, into `high`."""
     for position in range(len(high)):

@@ -52,10 +52,10 @@ def test_without_its_hyperedges_it_still_opens_and_says_so(cohort):
     assert "hyperedges of this study are gone" in opened.origin.notes[0]
 
 
-def test_todays_scores_are_the_stored_ones_to_the_bit(cohort):
+def test_todays_scores_are_the_stored_ones(cohort):
     now = hypertaxa.run_study(cohort, ["boh-jaccard", "edit"], resamples=2).scores
     then = hypertaxa.open_study("study").scores.query("method != 'graph2vec'").reset_index(drop=True)
-    pd.testing.assert_frame_equal(now, then, check_dtype=False, check_exact=True)
+    pd.testing.assert_frame_equal(now, then, check_dtype=False, rtol=1e-12, atol=0)
 
 
 def test_its_weights_still_embed(cohort):

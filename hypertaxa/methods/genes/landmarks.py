@@ -11,10 +11,10 @@ from numba import types
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hypertaxa.compiled import compiled
+from hypertaxa.compiled import compiled, inlined
 from hypertaxa.methods.genes.inventory import Inventory
 from hypertaxa.methods.kernels.lanes import intrinsic
-from hypertaxa.methods.kernels.sets import count_shared, inlined
+from hypertaxa.methods.kernels.sets import count_shared
 
 _RELATIVES = 96
 _WORD_BITS = 64

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hypertaxa.cohort import Cohort
-from hypertaxa.compiled import compiled
+from hypertaxa.compiled import compiled, subroutine
 from hypertaxa.methods.kernels.projection import projections
 
 # Of one organism: a row for round 0 (the compound id) and for each later one, and a column for each compound.
@@ -44,7 +44,7 @@ def _refine(indptr: NDArray, neighbours: NDArray, table: Labels) -> None:
             table[done + 1, node] = _scramble(total)
 
 
-@compiled
+@subroutine
 def _scramble(value: np.uint64) -> np.uint64:
     """The SplitMix64 bijection."""
     value += np.uint64(0x9E3779B97F4A7C15)

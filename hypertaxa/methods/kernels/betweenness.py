@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hypertaxa.compiled import compiled
+from hypertaxa.compiled import compiled, subroutine
 
 Ids = NDArray[np.uint32]
 
@@ -190,7 +190,7 @@ def _add_blocks(
             paths[members[start + index]] += through[index]
 
 
-@compiled(error_model="numpy")
+@subroutine(error_model="numpy")
 def _brandes(weights: NDArray, node_ids: Ids, edge_ids: Ids, node_values: NDArray) -> None:
     """Add to `through`, for a connected graph in which a path from s to t counts weights[s] × weights[t] times.
 
@@ -252,7 +252,7 @@ def _brandes(weights: NDArray, node_ids: Ids, edge_ids: Ids, node_values: NDArra
             through[node] += weights[source] * path_counts[node] * onward[node]
 
 
-@compiled
+@subroutine
 def _edges_gained_bottom_up(nodes: int, frontier: int, node_ids: Ids) -> np.int64:
     """The edges of the nodes at the depth `frontier`, less those of the nodes not yet reached."""
     depths = node_ids[0]
@@ -267,7 +267,7 @@ def _edges_gained_bottom_up(nodes: int, frontier: int, node_ids: Ids) -> np.int6
     return gained
 
 
-@compiled
+@subroutine
 def _search_bottom_up(
     nodes: int, frontier: int, node_ids: Ids, edge_ids: Ids, queued: np.uint64, listed: np.uint64
 ) -> tuple[np.uint64, np.uint64]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hypertaxa.compiled import compiled
+from hypertaxa.compiled import compiled, subroutine
 from hypertaxa.methods.kernels.lanes import HAS_AVX512, Lanes, load_of, signed_min, splat_of, store, where_top_bit
 from hypertaxa.methods.kernels.sets import jaccard
 from hypertaxa.methods.method import Tile
@@ -146,7 +146,7 @@ def _levenshtein(
                 has[union[index], lane] = 0
 
 
-@compiled
+@subroutine
 def _walk(a: NDArray, b: NDArray, left: NDArray, right: NDArray) -> int:
     """The walk for one pair. The stacks `left` and `right` are scratch space, longer than either sequence."""
     left[0] = right[0] = _FAR
@@ -178,7 +178,7 @@ def _walk(a: NDArray, b: NDArray, left: NDArray, right: NDArray) -> int:
     return edits
 
 
-@compiled
+@subroutine
 def _walk_lanes(a: NDArray, union: NDArray, has: NDArray, outcome: NDArray) -> None:
     """The walk of A against a group. Row 0 of `outcome` gets L, and row 1 is negative where L can't be trusted.
 
@@ -212,7 +212,7 @@ def _walk_lanes(a: NDArray, union: NDArray, has: NDArray, outcome: NDArray) -> N
     store(outcome, 1, retreat + splat(_LAST_BIT))
 
 
-@compiled
+@subroutine
 def _move(moving: Lanes, behind: Lanes, ahead: Lanes, edits: Lanes) -> Lanes:
     """Step the diagonal in the lanes where `moving` is 1: pop the stack ahead, or else push on the one behind."""
     pushed = (ahead ^ splat(-1)) & moving

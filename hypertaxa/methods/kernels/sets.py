@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from hypertaxa.compiled import compiled
+from hypertaxa.compiled import compiled, inlined
 from hypertaxa.methods.kernels.lanes import HAS_AVX512, Lanes, load_of, splat_of, store
 from hypertaxa.methods.method import Tile
 
@@ -16,9 +16,6 @@ splat = splat_of(LANES)
 
 _GROUP = 32 * LANES  # Organisms in one vector, a bit each.
 _STRIDE = 16  # Vectors that `_add_holders` takes at a time.
-
-# For a step of a kernel. LLVM inlines it in far less time than numba does.
-inlined = compiled(forceinline=True, no_cpython_wrapper=True)
 
 
 def jaccard(a: csr_array, b: csr_array) -> Tile:
