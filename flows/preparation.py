@@ -6,8 +6,9 @@ from contextlib import ExitStack, contextmanager
 
 from flows.options import StudyOptions
 from flows.subject import read_subject
+from hypertaxa.methods.registry import BUILT_IN
 from storage.store import Store
-from storage.study import claim
+from storage.study import claim, manifest
 from tasks.cluster import capacity, connection
 from tasks.cluster.jobs import Cluster
 from tasks.cost import return_freed_memory
@@ -25,7 +26,7 @@ def prepared(options: StudyOptions, announce: Callable[[str], None]) -> Iterator
         client = (
             connection.outside_client(options.scheduler)
             if options.scheduler
-            else connection.private_client(options.workers or connection.default_workers())
+            else connection.private_client(options.workers or connection.default_workers(), _libraries(options, store))
         )
         with ThreadPoolExecutor(1) as background:
             connecting = background.submit(stack.enter_context, client)
@@ -56,3 +57,12 @@ def prepared(options: StudyOptions, announce: Callable[[str], None]) -> Iterator
             previous=options.previous,
             tuning_trials=options.tune,
         )
+
+
+def _libraries(options: StudyOptions, store: Store) -> list[str]:
+    """The slow imports that a new study will need. A core is idle for them while Prefect's server starts."""
+    if store.exists(manifest.NAME):  # There may be nothing left to compute.
+        return []
+    chosen = [method for name, method in BUILT_IN.items() if name in (options.chosen_methods() or BUILT_IN)]
+    of_training = [library for method in chosen for library in method.representation.libraries]
+    return of_training if options.distances_only else [*of_training, "sklearn.metrics"]

@@ -65,8 +65,8 @@ def _fit_anew(plan: Plan, name: str, topic: str) -> Cost:
     checkpoint = work.path(key, "checkpoint.npz")
     training = StoredTraining(design.seed, design.device, store=store, checkpoint=checkpoint, topic=topic)
     cohort = _input(plan, name)
-    if method.representation.uses_gpu:
-        import_module("torch")  # Or whichever method came first would be charged for it.
+    for library in method.representation.libraries:
+        import_module(library)  # Or whichever method came first would be charged for it.
     with measured() as cost:
         state = method.representation.fit(cohort, design.parameters[name], training)
     try_fitted(design, name, state, cohort)

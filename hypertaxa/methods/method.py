@@ -87,6 +87,8 @@ class Representation:
         What `features` and `fit` look at: "hyperedges" or "kos". A cohort that lacks them is refused.
     uses_completeness
         Whether results depend on `cohort.completeness`.
+    libraries
+        The modules that `fit` imports when it runs. The pipeline imports them first, so that they are not timed.
 
     Examples
     --------
@@ -104,6 +106,7 @@ class Representation:
     version: int = 1
     reads: Literal["hyperedges", "kos"] = "hyperedges"
     uses_completeness: bool = False
+    libraries: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if self.reads not in ("hyperedges", "kos"):

@@ -5,7 +5,7 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
@@ -59,11 +59,14 @@ def check_address(address: str) -> None:
 
 
 @contextmanager
-def private_client(workers: int) -> Iterator[Client]:
-    """Single-thread worker processes on loopback, behind a certificate that exists only in memory."""
+def private_client(workers: int, libraries: Sequence[str] = ()) -> Iterator[Client]:
+    """Single-thread worker processes on loopback, behind a certificate that exists only in memory.
+
+    They start with `libraries` imported, which is done once for all of them.
+    """
     with dask.config.set(_PRIVATE):
         environment = dask.config.get("distributed.nanny.pre-spawn-environ")
-        get_mp_context().set_forkserver_preload(["tasks.cluster.preload"])
+        get_mp_context().set_forkserver_preload(["tasks.cluster.preload", *libraries])
         with restoring(environment):  # The workers' thread limits are not for this process.
             cluster = LocalCluster(
                 n_workers=workers,

@@ -136,5 +136,7 @@ def _thinned(noise: NDArray) -> tuple[NDArray, NDArray]:
     return words, counts / _NOISE_WORDS
 
 
-_REPRESENTATION = Representation("graph2vec", features, fit, parameters=Graph2VecParameters, version=2)
+_REPRESENTATION = Representation(
+    "graph2vec", features, fit, parameters=Graph2VecParameters, version=2, libraries=("gensim.models.doc2vec",)
+)
 METHODS = (Method("graph2vec", "neural", "Doc2Vec on Weisfeiler-Lehman labels", _REPRESENTATION, euclidean),)
