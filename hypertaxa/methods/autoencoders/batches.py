@@ -117,7 +117,7 @@ class Batch:
             return self._values(1 / math.prod(self._incidence.shape))
         dense = ((self._values(u[:, rows].toarray()), self._values(v[:, columns].toarray())) for u, v in self._marks)
         u, v = next(dense)
-        weights = u.T @ v
+        weights = (u.T @ v).float()
         for u, v in dense:
             weights.addmm_(u.T, v)
         return weights

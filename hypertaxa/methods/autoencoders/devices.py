@@ -9,6 +9,7 @@ from functools import cache
 from typing import Any
 
 from hypertaxa.arguments import check_device
+from hypertaxa.compiled import instruction_sets
 from hypertaxa.errors import InputError
 
 _log = logging.getLogger(__name__)
@@ -48,7 +49,7 @@ def gpu_fault() -> str | None:
 def fast_and_repeatable() -> Iterator[None]:
     """Threads would change the order of sums, and so the result. Denormals make a trained model many times slower.
 
-    On the CPU, products go to oneDNN, which may round their inputs to bfloat16. Threads and precision are settings of
+    On the CPU, products go to oneDNN, in bfloat16 if the processor has it. Threads and precision are settings of
     the whole process, so fits take turns: one that ended would otherwise change them under another.
     """
     import torch
@@ -64,7 +65,10 @@ def fast_and_repeatable() -> Iterator[None]:
         torch.set_flush_denormal(True)
         products.fp32_precision = "bf16"
         try:
-            yield
+            with torch.autocast(
+                "cpu", torch.bfloat16, enabled="+avx512bf16" in instruction_sets(), cache_enabled=False
+            ):
+                yield
         finally:
             products.fp32_precision = precision
             torch.set_flush_denormal(False)

@@ -65,7 +65,7 @@ def encode(weights: Weights, batch: Batch) -> Tensor:
     if "hidden_bias" in weights:
         vectors = _Propagation.apply(vectors, batch).add_(weights["hidden_bias"]).relu_()
     if "weight" in weights:
-        projected = (_padded(vectors) @ weights["weight"])[: len(vectors)]
+        projected = _product(_padded(vectors), weights["weight"])[: len(vectors)]
         vectors = _Propagation.apply(projected, batch).add_(weights["bias"])
     return vectors
 
@@ -83,8 +83,8 @@ def gradients(weights: Weights, batch: Batch, patches: Iterable[Patch]) -> Weigh
         errors[patch.ones] -= 1
         errors[: decoded.height, : decoded.width].mul_(patch.weights)
         # The padding's errors meet rows of zeros, and so add nothing.
-        _add_rows(to_compounds, patch.compounds, (errors @ decoded.padded_hyperedges)[: decoded.height])
-        _add_rows(to_hyperedges, patch.hyperedges, (errors.T @ decoded.padded_compounds)[: decoded.width])
+        _add_rows(to_compounds, patch.compounds, _product(errors, decoded.padded_hyperedges)[: decoded.height])
+        _add_rows(to_hyperedges, patch.hyperedges, _product(errors.T, decoded.padded_compounds)[: decoded.width])
     with torch.enable_grad():
         # Given `to_compounds` as its third argument, `grad` would import sympy, which takes longer than all these sums.
         to_leaves = torch.autograd.grad((encoded * to_compounds).sum(), list(leaves.values()))
@@ -126,7 +126,12 @@ def _decode(compounds: Tensor, hyperedges: Tensor, patch: Patch) -> _Decoded:
     rows = _padded(compounds)
     columns = _padded(hyperedges)
     # MKL multiplies a third faster when neither side is a transposed view.
-    return _Decoded(rows, columns, rows @ columns.T.contiguous(), len(compounds), len(hyperedges))
+    return _Decoded(rows, columns, _product(rows, columns.T.contiguous()), len(compounds), len(hyperedges))
+
+
+def _product(left: Tensor, right: Tensor) -> Tensor:
+    """Training may multiply in bfloat16. All that follows is in float32."""
+    return (left @ right).float()
 
 
 def _padded(vectors: Tensor) -> Tensor:
