@@ -147,7 +147,8 @@ class Cluster:
     ) -> Future:
         return self.client.submit(
             partial(worker.run_job, *self._admission, function, *arguments),
-            key=f"{function.__name__}-{uuid4().hex}",
+            # Dask queues a large group of tasks by priority, but lets small groups jump that queue. So all are one.
+            key=("hypertaxa", function.__name__, uuid4().hex),
             priority=priority,
             # A private worker that dies comes back under another address, and all share one memory anyway.
             workers=None if self.is_private else list(job.permit.workers) or None,

@@ -230,7 +230,7 @@ def test_training_goes_to_the_gpu_worker_and_its_weights_embed_organisms(cluster
     config.write_text("[hgae-complete]\nsteps = 20\ndimensions = 16\n\n[Graph2Vec]\nepochs = 2\n")
     with get_task_stream(cluster.client) as stream:
         run_study(cluster, inputs, out, methods=["hgae-complete"], config=str(config), distances_only=True, seed=3)
-    assert [task["worker"] for task in stream.data if task["key"].startswith("fit-")] == [with_gpu]
+    assert [task["worker"] for task in stream.data if task["key"][1] == "fit"] == [with_gpu]
 
     run_study(cluster, inputs, out, methods=["hgae-complete", "graph2vec"], config=str(config), seed=3, tune=2)
     cohort, state = hypertaxa.read(inputs["inputs"]), dict(np.load(out / "weights/hgae-complete.npz"))

@@ -123,3 +123,39 @@ def test_private_workers_share_the_memory_of_the_job_and_start_with_its_librarie
         if sys.platform == "linux":
             assert all(client.run(lambda: "tasks.cluster.preload" in sys.modules).values())
         assert not overlap(run_from_two_threads(admitted(client, tmp_path, is_private=True), memory=1e9))
+
+
+def test_private_workers_collect_garbage_and_can_start_with_a_library(tmp_path):
+    """In a process of its own, since workers are forked from one that starts only once."""
+    script = tmp_path / "ask.py"
+    script.write_text(
+        "import gc, sys\n"
+        "from tasks.cluster.connection import private_client\n"
+        "if __name__ == '__main__':\n"
+        "    with private_client(1, ['wave']) as client:\n"
+        "        print(*client.run(lambda: (gc.isenabled(), 'wave' in sys.modules)).values())\n"
+    )
+    answer = subprocess.run([sys.executable, script], capture_output=True, text=True, timeout=120, check=True)
+    assert answer.stdout == f"(True, {sys.platform == 'linux'})\n"
+
+
+def await_file(path):
+    while not path.exists():
+        time.sleep(0.01)
+    return time.monotonic()
+
+
+def test_a_few_small_jobs_do_not_overtake_many_urgent_ones(tmp_path):
+    def await_tasks(count):
+        while len(client.cluster.scheduler.tasks) < count:
+            time.sleep(0.01)
+
+    gate = tmp_path / "gate"
+    with connection.private_client(1) as client, ThreadPoolExecutor(2) as threads:
+        cluster = admitted(client, tmp_path, is_private=True)
+        urgent = threads.submit(cluster.run, await_file, [(gate,)] * 8, priority=2)
+        await_tasks(8)
+        small = threads.submit(cluster.run, occupy, [()] * 2, priority=1)
+        await_tasks(10)
+        gate.touch()
+        assert max(urgent.result()) < min(started for started, *_ in small.result())
