@@ -56,7 +56,8 @@ def notes_on_pooling(hits: Collection[MarkerGene]) -> list[str]:
     )
     if separator := _best_separator(genes):
         names = sorted({prefix_of(gene, separator) for gene, _ in genes})
-        return [f"{finding} To read it as {listed(names, 3)}, give --gene-separator {shlex.quote(separator)}."]
+        remedy = f"Give --gene-separator {shlex.quote(separator)} to read it as {listed(names, 3)}."
+        return [f"{finding} {remedy} That splits every file: if others hold one genome each, divide this one yourself."]
     return [f"{finding} Unless it is a metagenome or a contaminated bin, give a file for each, or --gene-separator."]
 
 

@@ -40,7 +40,7 @@ def test_the_note_gives_the_separator_that_splits_the_pool(write, layout, patter
     path = write("pool.txt", annotation(layout, hits_of(pattern)))
     (note,) = read_file(path).notes
     assert "3.0 times" in note
-    assert note.endswith(f"give --gene-separator {separator}.")
+    assert f"Give --gene-separator {separator} to read it as " in note
     split = read(path, gene_separator=separator)
     assert set(split.organisms) == {name.format(genome) for genome in ("1", "2", "10")}
     assert not any("several" in note for note in split.origin.notes)
@@ -82,6 +82,6 @@ def test_real_files(shared_data):
         "kofamscan/detail_rbims_bins.txt": "scaffold",
     }
     for name, separator in separators.items():
-        assert read_file(folder / name).notes[0].endswith(f"--gene-separator {separator}.")
+        assert f"--gene-separator {separator} to read" in read_file(folder / name).notes[0]
     for path in [*folder.glob("eggnog/*"), *folder.glob("koala/*user_ko.txt")]:
         assert not read_file(path).notes
