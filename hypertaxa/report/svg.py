@@ -48,7 +48,7 @@ class _Scale:
 
 def svg(chart: Chart, *, simulated: bool = False) -> bytes:
     """The chart with its title and its legend, no wider than a journal's page."""
-    title = f"{chart.title} (simulated data)" if simulated else chart.title
+    caveat = " (simulated data)" if simulated else ""
     named = [mark for mark in chart.marks if not isinstance(mark, Image) and mark.name]
     height = chart.height * _POINTS_PER_PIXEL
     left, beside, below = _margins(chart)
@@ -60,11 +60,11 @@ def svg(chart: Chart, *, simulated: bool = False) -> bytes:
     right = left + width + beside
     bottom = _TOP_MARGIN + height + below
     keys = _legend_positions(len(named), legend_width, right, bottom)
-    heading = _fitted(title)
+    heading = _fitted(chart.title, caveat)
     canvas = Canvas(
         max(right, _EDGE + _bold_width(heading), *(key_left + legend_width for key_left, _ in keys)) + _EDGE,
         max([bottom, *(middle + _LEGEND_ROW / 2 + _EDGE for _, middle in keys)]),
-        title,
+        chart.title + caveat,
     )
     x = _Scale(_limits(chart, "x"), (left, left + width), chart.x.log)
     y = _Scale(_limits(chart, "y"), (_TOP_MARGIN + height, _TOP_MARGIN), chart.y.log)
@@ -98,12 +98,12 @@ def _bold_width(title: str) -> float:
     return 1.1 * text_width(title, _TITLE_SIZE)
 
 
-def _fitted(title: str) -> str:
-    """A title may hold the user's names, which can be of any length."""
+def _fitted(title: str, caveat: str) -> str:
+    """A title may hold the user's names, which can be of any length. The caveat after it is never cut."""
     fitted = title
-    while _bold_width(fitted) > _PAGE_WIDTH - 2 * _EDGE:
+    while _bold_width(fitted + caveat) > _PAGE_WIDTH - 2 * _EDGE:
         fitted = shortened(title, int(0.95 * len(fitted)))
-    return fitted
+    return fitted + caveat
 
 
 def _margins(chart: Chart) -> tuple[float, float, float]:

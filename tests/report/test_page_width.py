@@ -28,3 +28,11 @@ def test_a_chart_fits_the_page(rows, title, square):
     for text in legend:
         assert float(text.get("x")) + text_width(text.text, FONT_SIZE) < width
         assert float(text.get("y")) < height
+
+
+def test_a_title_that_is_cut_still_says_that_the_data_are_simulated():
+    points = Points(np.arange(3.0), np.arange(3.0), series_style(0))
+    chart = Chart("", "A very long title " * 20, [points], Axis(), Axis())
+    heading = next(etree.fromstring(svg(chart, simulated=True)).iter("{*}text")).text
+    assert "…" in heading
+    assert heading.endswith(" (simulated data)")
