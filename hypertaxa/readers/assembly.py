@@ -150,8 +150,8 @@ def _share_on_map(cohort: Cohort, organisms: set[str], kegg_map: ReferenceMap) -
     holders_on_map = holders[np.isin(cohort.kos, kegg_map.kos)]
     return (
         f"Of the {np.count_nonzero(holders):,} distinct KOs in the files, {np.count_nonzero(holders_on_map):,} lie on "
-        f"KEGG's map: {holders_on_map.sum() / max(holders.sum(), 1):.0%} of an average genome's. Methods on "
-        "hyperedges use only those. Methods on KOs, and modules, are not limited to the map."
+        f"KEGG's map: {holders_on_map.sum() / max(holders.sum(), 1):.0%} of an average genome's. Only those give "
+        "reactions. Comparisons of genes and modules are not limited to them."
     )
 
 
@@ -205,7 +205,7 @@ def without_empty(
     is_empty = cohort.hyperedge_counts == 0
     if not by_hyperedges:
         if cohort.has_hyperedges and len(off_map := ids[is_empty & (cohort.ko_counts > 0)]):
-            note = f"These have no KO on KEGG's map, so methods on hyperedges need --skip-empty: {listed(off_map)}."
+            note = f"These have no KO on KEGG's map, so methods on reactions need --skip-empty: {listed(off_map)}."
             cohort = _with_notes(cohort, note)
         is_empty &= cohort.ko_counts == 0
     if not is_empty.any():

@@ -99,9 +99,9 @@ def check_scores_hold(store: Store, wanted: Mapping[str, Entry]) -> None:
     if outdated:
         raise InputError(
             f"{store.url} holds a finished study with other distances of {listed(outdated, 3)}, made with another "
-            "seed, other parameters or another version. Its trees and scores would not fit the new distances. "
-            "Choose another folder with --out, leave out --distances-only to renew them too, or delete them with "
-            "--overwrite."
+            "seed or version, or with other parameters or completeness values. Its trees and scores would not fit the "
+            "new distances. Choose another folder with --out, leave out --distances-only to renew them too, or delete "
+            "them with --overwrite."
         )
 
 
