@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal
 
 from hypertaxa.errors import InputError, listed
+from hypertaxa.study import REPORT
 from storage import atomic
 from storage.snapshots import catalogue
 from storage.store import Store, key_of
@@ -20,7 +21,6 @@ FORMAT_VERSION = 1
 INDEX = "studies.json"
 LATEST = "latest.json"
 LATEST_LINK = "latest"
-REPORT = "report.html"
 TRIALS = "trials"
 BULKY = (matrices.FOLDER, "work")
 

@@ -3,7 +3,8 @@
 import os
 from urllib.parse import quote
 
-REPORT = "report.html"
+from hypertaxa.study import REPORT
+
 ROUTE = "/reports"
 
 OUT_VARIABLE = "HYPERTAXA_OUT"

@@ -12,6 +12,7 @@ from starlette.responses import HTMLResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from hypertaxa.errors import HypertaxaError
+from hypertaxa.study import REPORT
 from tasks import links
 
 # A report holds users' text and runs scripts, and the UI keeps its password in this origin's storage. The sandbox gives
@@ -28,7 +29,7 @@ def prefect_with_reports() -> FastAPI:
     """The application, as `uvicorn --factory` takes it."""
     app = create_app()
     # First, since Prefect's UI answers every other path.
-    app.router.routes.insert(0, Route(f"{links.ROUTE}/{{scheme}}/{{path:path}}/{links.REPORT}", _show_report))
+    app.router.routes.insert(0, Route(f"{links.ROUTE}/{{scheme}}/{{path:path}}/{REPORT}", _show_report))
     return app
 
 
@@ -62,6 +63,6 @@ def _read_report(study: str) -> bytes | None:
 
     store = Store(study)
     manifest = read_manifest(store)
-    if manifest is None or links.REPORT not in manifest["files"]:
+    if manifest is None or REPORT not in manifest["files"]:
         return None
-    return store.read(links.REPORT) if store.size(links.REPORT) == manifest["files"][links.REPORT] else None
+    return store.read(REPORT) if store.size(REPORT) == manifest["files"][REPORT] else None

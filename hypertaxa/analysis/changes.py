@@ -9,6 +9,7 @@ import pandas as pd
 from hypertaxa.analysis.analysis import Tables
 from hypertaxa.evaluation.levels import ALL
 from hypertaxa.kegg import changes as cohort_changes
+from hypertaxa.wording import counted
 
 if TYPE_CHECKING:
     from hypertaxa.study.study import Study
@@ -120,10 +121,6 @@ def _about_scores(scores: pd.DataFrame) -> str:
 def _about_moves(moves: pd.DataFrame) -> str:
     if moves.empty:
         return "No organism moved to another cluster."
-    organisms = _counted(moves["organism"].nunique(), "organism")
-    methods = _counted(moves["method"].nunique(), "method")
+    organisms = counted(moves["organism"].nunique(), "organism")
+    methods = counted(moves["method"].nunique(), "method")
     return f"{organisms} moved to another cluster, under {methods}."
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from hypertaxa.evaluation.levels import ALL
 from hypertaxa.report.colours import COLOURED_CLASSES, NO_CLASS, SMALLER_CLASSES, Style, series_style, taxon_styles
 from hypertaxa.report.memo import once_per_study
-from hypertaxa.report.organisms import clusters_at, map_positions
+from hypertaxa.report.organisms import clusters_at, group_numbers, map_positions
 from hypertaxa.study.study import Study
 
 GROUPS = "groups"  # A level whose classes are the study's own groups.
@@ -57,7 +57,7 @@ def colouring(study: Study) -> Colouring:
         styles[level] = taxon_styles(largest, earlier, _gaps(maps, members[level]))
         earlier |= styles[level]
     if "groups" in study.tables and GROUPS not in classes:
-        numbers = study.tables["groups"].set_index("organism")["group"].loc[list(study.cohort.organisms)]
+        numbers = group_numbers(study)
         classes[GROUPS] = np.array([f"Group {number}" for number in numbers], object)
         members[GROUPS] = _members_by_size(classes[GROUPS])
         coloured = range(1, min(numbers.max(), COLOURED_CLASSES) + 1)

@@ -6,7 +6,7 @@ from typing import Literal
 
 import pandas as pd
 
-from hypertaxa.report.wording import capitalised
+from hypertaxa.wording import capitalised
 
 # `organism` holds ids, and shows names. `ids` links the KEGG ids in its text. `class` adds the class's colour.
 # `list` is as `ids`, with an item on each line of the text. It shows the first few until the reader asks for all.

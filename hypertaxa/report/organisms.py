@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from hypertaxa.cohort import Cohort
 from hypertaxa.report.lettering import shortened
-from hypertaxa.report.wording import capitalised
 from hypertaxa.study.study import Study
+from hypertaxa.wording import capitalised
 
 NAMED_ORGANISMS = 30  # Up to this many, charts name each organism.
 
@@ -52,6 +52,11 @@ def clusters_at(study: Study, method: str, level: str) -> NDArray[np.int64]:
     clusters = np.zeros(len(study.cohort), np.int64)
     clusters[study.cohort.taxonomy.index.get_indexer(rows["organism"])] = rows["cluster"]
     return clusters
+
+
+def group_numbers(study: Study) -> NDArray[np.int64]:
+    """Each organism's group, counted from 1."""
+    return study.tables["groups"].set_index("organism")["group"].loc[list(study.cohort.organisms)].to_numpy(np.int64)
 
 
 def map_positions(study: Study, method: str) -> NDArray[np.float64]:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from hypertaxa.analysis.analysis import NotApplicable
 from hypertaxa.report.section import Content, Part, Section
-from hypertaxa.report.wording import without_folders
 from hypertaxa.study.study import Study
+from hypertaxa.wording import without_folders
 
 _PACKAGES = ("sections", "profile")
 _PARTS_BY_PURPOSE: dict[str, tuple[Part, ...]] = {

@@ -22,8 +22,8 @@ from hypertaxa.report.outline import Outline, Shown
 from hypertaxa.report.packing import compressed, packed
 from hypertaxa.report.section import Content, Finding
 from hypertaxa.report.standings import offered_methods
-from hypertaxa.report.wording import counted, joined, with_deviation, without_folders
 from hypertaxa.study.study import BASELINE, Study
+from hypertaxa.wording import counted, joined, with_deviation, without_folders
 
 _TEMPLATES = Path(__file__).parent / "templates"
 # They share one scope, in this order, with the shared.js of any package of sections. The sections' own scripts follow.

@@ -7,8 +7,8 @@ from hypertaxa.evaluation.levels import ALL
 from hypertaxa.evaluation.scoring import SUBSAMPLE_SHARE
 from hypertaxa.report.organisms import unit_of
 from hypertaxa.report.standings import one_run_standings, standings
-from hypertaxa.report.wording import counted, joined
 from hypertaxa.study.study import BASELINE, Study
+from hypertaxa.wording import counted, joined
 
 DOI = "10.1101/2025.07.10.663860"
 _TWINS = ("boh-jaccard", "jaccard-kernel")

@@ -2,8 +2,8 @@
 
 from hypertaxa.cohort import Cohort
 from hypertaxa.kegg.reference_map import MAP_RULE
-from hypertaxa.report.wording import counted, joined
 from hypertaxa.study.study import Study
+from hypertaxa.wording import counted, joined
 
 _KEGG_RANKS = {"C1": "domain", "C2": "kingdom", "C3": "phylum", "C4": "genus"}
 

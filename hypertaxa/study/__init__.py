@@ -1,1 +1,3 @@
 """A whole study: every method, its scores, and the analyses."""
+
+REPORT = "report.html"

@@ -17,7 +17,7 @@ from hypertaxa.report.neighbourhoods import true_neighbour_counts
 from hypertaxa.report.outline import build_outline, find_sections
 from hypertaxa.report.page import render_page
 from hypertaxa.report.sections import markers, tree, umap
-from hypertaxa.report.wording import without_folders
+from hypertaxa.wording import without_folders
 
 
 def parsed(study):

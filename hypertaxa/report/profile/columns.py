@@ -12,11 +12,11 @@ from hypertaxa.analysis.heat_map import leaf_positions
 from hypertaxa.analysis.traits import group_labels
 from hypertaxa.phylogeny import Phylogeny
 from hypertaxa.report.lettering import shortened
-from hypertaxa.report.organisms import short_names
-from hypertaxa.report.profile.groups import group_numbers, main_taxon
+from hypertaxa.report.organisms import group_numbers, short_names
+from hypertaxa.report.profile.groups import main_taxon
 from hypertaxa.report.profile.phrases import percent, rows_of
-from hypertaxa.report.wording import counted
 from hypertaxa.study.study import Study
+from hypertaxa.wording import counted
 
 MOST_COLUMNS = 320  # Each is then a point wide. Past that, neighbours share a column.
 MOST_NAMED = 48

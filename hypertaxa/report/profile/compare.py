@@ -3,8 +3,8 @@
 from hypertaxa.report.profile.genes import packed_genes
 from hypertaxa.report.profile.phrases import feature_noun, member_noun
 from hypertaxa.report.section import Content, Section
-from hypertaxa.report.wording import capitalised, counted
 from hypertaxa.study.study import Study
+from hypertaxa.wording import capitalised, counted
 
 
 def build(study: Study) -> Content:

@@ -13,8 +13,8 @@ from hypertaxa.report.listing import Column, Listing
 from hypertaxa.report.profile import phrases
 from hypertaxa.report.profile.phrases import feature_noun, member_noun, named, percent, rows_of, some_of
 from hypertaxa.report.section import Content, Finding, Section
-from hypertaxa.report.wording import capitalised, counted, joined
 from hypertaxa.study.study import Study
+from hypertaxa.wording import capitalised, counted, joined
 
 _DESCRIBED_GROUPS = 4
 _SAVED_CHARTS = 12

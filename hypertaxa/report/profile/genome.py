@@ -5,8 +5,8 @@ import numpy as np
 from hypertaxa.analysis.variables import may_be_drafts
 from hypertaxa.glossary import HOW_TO_GET
 from hypertaxa.report.section import Content, Finding, Section
-from hypertaxa.report.wording import counted
 from hypertaxa.study.study import Study
+from hypertaxa.wording import counted
 
 
 def build(study: Study) -> Content | None:

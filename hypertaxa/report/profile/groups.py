@@ -13,11 +13,12 @@ from hypertaxa.report.chart import Axis, Chart, Line, Mark, Points
 from hypertaxa.report.colouring import GROUPS
 from hypertaxa.report.colours import series_style
 from hypertaxa.report.listing import Column, Listing
+from hypertaxa.report.organisms import group_numbers
 from hypertaxa.report.profile import phrases
 from hypertaxa.report.profile.phrases import feature_noun, member_noun, percent, rows_of
 from hypertaxa.report.section import Content, Finding, Section
-from hypertaxa.report.wording import capitalised, counted, joined
 from hypertaxa.study.study import Study
+from hypertaxa.wording import capitalised, counted, joined
 
 _DESCRIBED_GROUPS = 2
 _NAMED_MARKERS = 2
@@ -74,11 +75,6 @@ def _nearly_empty(study: Study) -> list[Finding]:
         "With so few, a group says little. Check whether the input is whole."
     )
     return [Finding(text, "caveat")]
-
-
-def group_numbers(study: Study) -> np.ndarray:
-    """Each organism's group, from 1."""
-    return study.tables["groups"].set_index("organism")["group"].loc[list(study.cohort.organisms)].to_numpy(np.int64)
 
 
 def _verdict(study: Study, grouping: dict[str, Any]) -> str:

@@ -6,8 +6,8 @@ from hypertaxa.report.listing import Column, Listing
 from hypertaxa.report.profile.phrases import WHEN_PRESENT, short_name
 from hypertaxa.report.profile.shares import Shares, module_shares
 from hypertaxa.report.section import Content, Finding, Section
-from hypertaxa.report.wording import counted, joined
 from hypertaxa.study.study import Study
+from hypertaxa.wording import counted, joined
 
 # The ways of making a living that ecologists ask about first. They are named whenever a genome has every step.
 PROCESSES = {

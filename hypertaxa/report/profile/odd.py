@@ -8,8 +8,8 @@ from hypertaxa.analysis.odd import CORE, MIN_SCORE, RARE
 from hypertaxa.report.listing import Column, Listing
 from hypertaxa.report.profile.phrases import KINDS, feature_noun, member_noun, rows_of
 from hypertaxa.report.section import Content, Finding, Section
-from hypertaxa.report.wording import capitalised, counted
 from hypertaxa.study.study import Study
+from hypertaxa.wording import capitalised, counted
 
 _EXPLANATIONS = {
     "incomplete": "Incompleteness would explain it",

@@ -9,8 +9,8 @@ from hypertaxa.analysis.features import MODULE_PRESENT
 from hypertaxa.cohort import Cohort
 from hypertaxa.report.lettering import shortened
 from hypertaxa.report.listing import Column, Listing
-from hypertaxa.report.wording import joined
 from hypertaxa.study.study import Study
+from hypertaxa.wording import joined
 
 KINDS = {"module": "Module", "ko": "KO", "hyperedge": "Hyperedge"}
 WHEN_PRESENT = f"A module counts as present where at least {MODULE_PRESENT:.0%} of its steps were seen."

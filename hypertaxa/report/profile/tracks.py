@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from hypertaxa.report.colouring import colouring
 from hypertaxa.report.colours import COLOURED_CLASSES, SMALLER_CLASSES, Style, series_style
+from hypertaxa.report.organisms import group_numbers
 from hypertaxa.report.profile.columns import MOST_TAXA, contrasted, name_of, telling_rank
-from hypertaxa.report.profile.groups import group_numbers
-from hypertaxa.report.wording import capitalised
 from hypertaxa.study.study import Study
+from hypertaxa.wording import capitalised
 
 GROUP = "Group"
 _UNKNOWN = ("Unknown", Style("#EEF0F3"))

@@ -17,8 +17,8 @@ from hypertaxa.report.lettering import shortened
 from hypertaxa.report.listing import Column, Listing
 from hypertaxa.report.profile.phrases import explained, member_noun, percent, permutation_p, rows_of
 from hypertaxa.report.section import Content, Finding, Section
-from hypertaxa.report.wording import counted, joined
 from hypertaxa.study.study import Study
+from hypertaxa.wording import counted, joined
 
 _SIGNIFICANT = 0.05
 _NOTABLE = 0.05  # The adjusted R² from which a column of the metadata is named.

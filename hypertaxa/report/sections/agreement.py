@@ -8,8 +8,8 @@ from hypertaxa.analysis.pairs import SURVEYED_PAIRS
 from hypertaxa.report.chart import Axis, Chart, Image
 from hypertaxa.report.colours import WEAK_TO_STRONG
 from hypertaxa.report.section import Content, Section
-from hypertaxa.report.wording import joined
 from hypertaxa.study.study import Study
+from hypertaxa.wording import joined
 
 _CELL = 34
 

@@ -10,8 +10,8 @@ from hypertaxa.report.chart import Axis, Chart, Line, Mark, Points, row_axis
 from hypertaxa.report.colours import GREY, INK, Style, series_style
 from hypertaxa.report.section import Content, Section
 from hypertaxa.report.standings import one_run_standings, standings
-from hypertaxa.report.wording import counted, with_deviation
 from hypertaxa.study.study import Study
+from hypertaxa.wording import counted, with_deviation
 
 _DIAMOND = Style(INK.colour, 1)
 _ROW_HEIGHT = 22

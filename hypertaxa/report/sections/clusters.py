@@ -15,8 +15,8 @@ from hypertaxa.report.listing import Column, Listing
 from hypertaxa.report.organisms import clusters_at, marked_rows, unit_of
 from hypertaxa.report.profile.phrases import percent
 from hypertaxa.report.section import Content, Section
-from hypertaxa.report.wording import counted
 from hypertaxa.study.study import Study
+from hypertaxa.wording import counted
 
 _LABELLED_CLUSTERS = 30
 _ROW_HEIGHT = 24

@@ -12,8 +12,8 @@ from hypertaxa.report.colours import GREY
 from hypertaxa.report.lettering import shortened
 from hypertaxa.report.organisms import NAMED_ORGANISMS, short_names, unit_of
 from hypertaxa.report.section import Content, Finding, Section
-from hypertaxa.report.wording import without_folders
 from hypertaxa.study.study import Study
+from hypertaxa.wording import without_folders
 
 _ROW_HEIGHT = 17
 _LEAST_HEIGHT = 170

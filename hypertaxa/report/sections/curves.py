@@ -4,8 +4,8 @@ from hypertaxa.evaluation.levels import ALL
 from hypertaxa.report.chart import SHARE_LIMITS, Axis, Chart, Line, Mark, Points
 from hypertaxa.report.colours import GREY, Style, series_style
 from hypertaxa.report.section import Content, Section
-from hypertaxa.report.wording import capitalised, counted
 from hypertaxa.study.study import BASELINE, Study
+from hypertaxa.wording import capitalised, counted
 
 _FAMILY_TITLES = {"own": "hypertaxa's own", "yours": "Your methods"}
 

@@ -5,8 +5,8 @@ from typing import Any
 
 from hypertaxa.report.ranking_text import DOI
 from hypertaxa.report.section import Content, Section
-from hypertaxa.report.wording import capitalised
 from hypertaxa.study.study import Study
+from hypertaxa.wording import capitalised
 
 PAPER = (
     "Cervellini, Sinaimeri, Matias and Martino. Comparing the ability of embedding methods on metabolic hypergraphs "

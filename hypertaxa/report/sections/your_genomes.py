@@ -7,8 +7,8 @@ from hypertaxa.placement.lineages import LEAST_SUPPORT
 from hypertaxa.report.listing import Column, Listing
 from hypertaxa.report.organisms import unit_of
 from hypertaxa.report.section import Content, Finding, Section
-from hypertaxa.report.wording import counted, joined
 from hypertaxa.study.study import Study
+from hypertaxa.wording import counted, joined
 
 _NAMED_UNPLACED = 5
 

@@ -1,4 +1,4 @@
-"""Small helpers for the report's sentences."""
+"""The parts of sentences that the report and the analyses share."""
 
 import math
 import re
