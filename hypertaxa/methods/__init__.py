@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 
-from hypertaxa.arguments import check_count
+from hypertaxa.arguments import check_count, check_device
 from hypertaxa.cohort import Arrays, Cohort
 from hypertaxa.errors import InputError, listed
 from hypertaxa.methods.method import Method, Parameters, Representation, Training, dense
@@ -61,6 +61,7 @@ def fit(cohort: Cohort, method: str | Method, *, seed: int = 0, device: str = "a
     method = find_method(method)
     settings = validated(method, parameters)
     check_count("seed", seed)
+    check_device(device)
     cohort = method.input_from(cohort)
     if method.representation.fit is None:
         return {}

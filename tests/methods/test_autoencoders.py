@@ -4,6 +4,7 @@ import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
 
 import numpy as np
@@ -181,6 +182,29 @@ def test_the_seed_alone_decides_the_embedding(name):
     assert found[0].equals(found[1])
     assert not found[0].equals(found[2])
     assert torch.tensor(1e-30) * 1e-10 > 0  # Denormals are back.
+
+
+@pytest.mark.parametrize("mode", [torch.no_grad, torch.inference_mode, partial(torch.autocast, "cpu", torch.float16)])
+def test_the_callers_mode_does_not_reach_a_fit(cohort, mode):
+    expected = fit(cohort, "hgae-onehot", steps=2, device="cpu")
+    with mode():
+        np.testing.assert_equal(fit(cohort, "hgae-onehot", steps=2, device="cpu"), expected)
+    assert (torch.ones(2, 2) @ torch.ones(2, 2)).dtype == torch.float32
+
+
+def test_a_caller_who_flushes_denormals_still_does_after_a_fit(cohort):
+    can_flush = torch.set_flush_denormal(True)
+    try:
+        fit(cohort, "hgae-complete", steps=1, device="cpu")
+        assert bool(torch.tensor(1e-30) * 1e-10 == 0) == can_flush
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@pytest.mark.parametrize("name", ["hgae-complete", "graph2vec", "edit"])
+def test_every_method_refuses_an_unknown_device(cohort, name):
+    with pytest.raises(InputError, match="no device 'gpu'"):
+        fit(cohort, name, device="gpu")
 
 
 def torch_settings():

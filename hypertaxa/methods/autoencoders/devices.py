@@ -2,6 +2,7 @@
 
 import logging
 import os
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -50,7 +51,8 @@ def fast_and_repeatable() -> Iterator[None]:
     """Threads would change the order of sums, and so the result. Denormals make a trained model many times slower.
 
     On the CPU, products go to oneDNN, in bfloat16 if the processor has it. Threads and precision are settings of
-    the whole process, so fits take turns: one that ended would otherwise change them under another.
+    the whole process, so fits take turns: one that ended would otherwise change them under another. The caller's
+    inference mode is lifted, since it would forbid gradients.
     """
     import torch
 
@@ -58,18 +60,18 @@ def fast_and_repeatable() -> Iterator[None]:
     for capacity in ("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "LRU_CACHE_CAPACITY"):
         os.environ.setdefault(capacity, str(_CACHED_SHAPES))
     products: Any = torch.backends.mkldnn.matmul  # type: ignore[attr-defined]
+    has_bfloat16 = "+avx512bf16" in instruction_sets()
     with _SETTINGS_LOCK:
         threads = torch.get_num_threads()
         precision = products.fp32_precision
+        was_flushing = sys.float_info.min / 2 == 0  # PyTorch cannot be asked.
         torch.set_num_threads(1)
         torch.set_flush_denormal(True)
         products.fp32_precision = "bf16"
         try:
-            with torch.autocast(
-                "cpu", torch.bfloat16, enabled="+avx512bf16" in instruction_sets(), cache_enabled=False
-            ):
+            with torch.inference_mode(False), torch.autocast("cpu", torch.bfloat16, has_bfloat16, cache_enabled=False):
                 yield
         finally:
             products.fp32_precision = precision
-            torch.set_flush_denormal(False)
+            torch.set_flush_denormal(was_flushing)
             torch.set_num_threads(threads)
