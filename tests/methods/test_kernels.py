@@ -13,6 +13,7 @@ from rapidfuzz.distance import Levenshtein
 from scipy.sparse import csr_array
 from scipy.spatial.distance import cdist
 
+import hypertaxa
 from hypertaxa.methods.euclidean import euclidean
 from hypertaxa.methods.kernels.betweenness import betweenness
 from hypertaxa.methods.kernels.edit import levenshtein
@@ -96,3 +97,10 @@ def test_betweenness_equals_networkx_with_large_hyperedges(seed, nodes, pairs, l
     adjacency = nx.to_scipy_sparse_array(graph)
     found = betweenness(adjacency.indptr.astype(np.uint32), adjacency.indices.astype(np.uint32))
     np.testing.assert_allclose(found, list(nx.betweenness_centrality(graph).values()), atol=1e-12)
+
+
+@pytest.mark.parametrize("method", ["bon-betweenness", "bon-pagerank", "graph2vec"])
+def test_a_projection_past_the_limit_is_refused_before_it_is_built(method):
+    cohort = hypertaxa.Cohort.from_sets({"small": [["a", "b"]], "huge": [list(map(str, range(10_001)))]})
+    with pytest.raises(hypertaxa.InputError, match=r"of huge are too large.*100,020,001, and the limit"):
+        hypertaxa.embed(cohort, method)

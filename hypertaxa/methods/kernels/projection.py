@@ -9,6 +9,10 @@ from numpy.typing import NDArray
 
 from hypertaxa.cohort import Cohort
 from hypertaxa.compiled import compiled
+from hypertaxa.errors import InputError
+
+_LARGEST_HYPEREDGE = 10_000
+_MOST_PAIRS = _LARGEST_HYPEREDGE**2  # Of one organism. They take 400 MB to list, and more for any use.
 
 
 class Projection(NamedTuple):
@@ -21,10 +25,11 @@ class Projection(NamedTuple):
 
 
 def projections(cohort: Cohort) -> Iterator[Projection]:
+    """Each organism's in turn. Raises InputError for one whose hyperedges are too large."""
     starts = cohort.incidence.indptr.astype(np.int64)
     members = cohort.incidence.indices.astype(np.uint32)
     width = len(cohort.compounds)
-    for start, stop in pairwise(cohort.membership.indptr):
+    for organism, (start, stop) in zip(cohort.organisms, pairwise(cohort.membership.indptr), strict=True):
         hyperedges = cohort.membership.indices[start:stop].astype(np.uint32)
         counts = np.zeros(width, np.int32)
         room = np.zeros(width, np.int64)
@@ -35,11 +40,22 @@ def projections(cohort: Cohort) -> Iterator[Projection]:
         node_of[compounds] = np.arange(len(compounds))
         room = room[compounds]
         ends = room.cumsum()
-        neighbours = np.empty(ends[-1] if len(ends) else 0, np.uint32)
+        pairs = int(ends[-1]) if len(ends) else 0
+        if pairs > _MOST_PAIRS:
+            raise _too_large(organism, pairs)
+        neighbours = np.empty(pairs, np.uint32)
         _list_pairs(hyperedges, starts, members, node_of, ends - room, neighbours)
         indptr = np.zeros(len(compounds) + 1, np.uint32)
         _drop_loops_and_repeats(ends, np.full(len(compounds), -1), indptr, neighbours)
         yield Projection(compounds, counts[compounds], indptr, neighbours[: indptr[-1]])
+
+
+def _too_large(organism: str, pairs: int) -> InputError:
+    return InputError(
+        f"The hyperedges of {organism} are too large for the bon- methods and graph2vec, which join each two compounds "
+        f"of a hyperedge. The squares of their sizes add up to {pairs:,}, and the limit is {_MOST_PAIRS:,} (one "
+        f"hyperedge of {_LARGEST_HYPEREDGE:,} compounds). Leave out its largest hyperedges, or choose other methods."
+    )
 
 
 @compiled
