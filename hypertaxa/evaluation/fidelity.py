@@ -53,7 +53,8 @@ class Fidelity:
         x, y, xx, yy, xy = self._moments / (len(self._rows) * (len(self._rows) - 1) / 2)
         if xx - x * x <= 1e-12 * xx or yy - y * y <= 1e-12 * yy:
             return float("nan")
-        return float((xy - x * y) / np.sqrt((xx - x * x) * (yy - y * y)))
+        correlation = (xy - x * y) / np.sqrt((xx - x * x) * (yy - y * y))
+        return float(np.clip(correlation, -1, 1))  # Rounding can take a perfect fit past 1.
 
 
 @compiled

@@ -197,3 +197,11 @@ def test_arguments_of_the_wrong_kind_are_named():
         hypertaxa.evaluate(square, cohort.taxonomy, resamples=-1)
     with pytest.raises(InputError, match=r"Give one method, .* not a list"):
         hypertaxa.distances(cohort, ["edit"])
+
+
+def test_a_perfect_cophenetic_correlation_is_not_above_one():
+    taxonomy = pd.DataFrame({"level": ["x", "x", "y", "y"]}, list("abcd"))
+    for far in np.arange(2, 30) / 7:
+        square = pd.DataFrame(squareform([0.1, far, far, far, far, 0.1]), taxonomy.index, taxonomy.index)
+        cophenetic = hypertaxa.evaluate(square, taxonomy).set_index("level").loc["all", "cophenetic"]
+        assert 1 - 1e-9 < cophenetic <= 1
