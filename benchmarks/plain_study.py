@@ -2,9 +2,14 @@
 
     python -m benchmarks.plain_study COHORT --taxonomy TAXONOMY
 
-The plain study uses every core that its libraries can. It reads no file, stores nothing and draws no report. Its slow
-parts are timed on a sample and scaled up, and are marked so. Both sides do the same work: the plain auto-encoders take
-as many steps as ours, and as many matrices get subsamples. What the paper's longer training would add is given apart.
+The plain study is one process. Its libraries use every core where they can, but the centralities, the evaluation and
+the subsamples run on one, while hypertaxa uses all throughout. It reads no file, stores nothing and draws no report.
+Its slow parts are timed on a sample and scaled up, and are marked so.
+
+The work is matched as far as it can be: the plain auto-encoders take as many steps as ours, and as many matrices get
+subsamples. What the paper's longer training would add is given apart. Two differences remain. A plain step takes one
+organism, where a step of our `hgae-hyperedges` takes them all, and no plain auto-encoder embeds the cohort afterwards.
+And the plain Doc2Vec trains on every organism to get its vector, where ours trains on 500 and then infers all vectors.
 """
 
 import argparse
