@@ -34,9 +34,15 @@ def ward_linkage(matrix: NDArray[np.float32], members: NDArray[np.int64]) -> NDA
     """In SciPy's form, for two or more increasing rows of a matrix that is exactly symmetric."""
     count = len(members)
     clusters = _Clusters(
-        np.empty((count, count)), np.full(count, _NOT_LOADED), np.ones(count), *np.zeros((3, count), np.int64)
+        rows=np.empty((count, count)),
+        slots=np.full(count, _NOT_LOADED),
+        sizes=np.ones(count),
+        floors=np.zeros(count, np.int64),
+        formed=np.zeros(count, np.int64),
+        seen=np.zeros(count, np.int64),
     )
-    chain, merged = np.empty((2, count), np.int64)
+    chain = np.empty(count, np.int64)
+    merged = np.empty(count, np.int64)
     free_slots = np.arange(count)[::-1].copy()
     pairs = np.empty((count - 1, 2), np.int64)
     squared_heights = np.empty(count - 1)

@@ -9,9 +9,8 @@ from hypertaxa.methods.method import Training
 
 Curve = list[list[float]]  # Rows of step, loss and F1.
 
-_BYTES_PER_SECOND = (
-    10_000_000  # Of training. With a large vocabulary, saving would otherwise take longer than the steps.
-)
+# Saved for each second of training, at most. With a large vocabulary, saving would otherwise outlast the steps.
+_BYTES_PER_SECOND = 10_000_000
 
 
 class Checkpoints:

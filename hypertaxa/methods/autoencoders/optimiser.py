@@ -42,12 +42,14 @@ class Optimiser:
     def starting_at(cls, weights: Weights, rates: Rates) -> "Optimiser":
         tensors = dict(weights)
         for name, weight in weights.items():
+            moved_by_adam = weight
             if name in TABLES:
                 tensors[f"{name}.row_squares"] = weight.new_zeros(len(weight))
                 tensors[f"{name}.row_visits"] = weight.new_zeros(len(weight))
-                tensors[f"{name}.offset"] = weight = weight.new_zeros(weight.shape[1])
-            tensors[f"{name}.mean"] = torch.zeros_like(weight)
-            tensors[f"{name}.square"] = torch.zeros_like(weight)
+                tensors[f"{name}.offset"] = weight.new_zeros(weight.shape[1])
+                moved_by_adam = tensors[f"{name}.offset"]
+            tensors[f"{name}.mean"] = torch.zeros_like(moved_by_adam)
+            tensors[f"{name}.square"] = torch.zeros_like(moved_by_adam)
         return cls(tensors, rates)
 
     def weights(self, batch: Batch | None = None) -> Weights:
@@ -84,8 +86,12 @@ class Optimiser:
         return (mean / square.sqrt().add_(_TINY)).mul_(math.sqrt(1 - memory**number) / (1 - momentum**number))
 
     def _move_rows(self, name: str, rows: Tensor, gradient: Tensor, rate: float) -> None:
-        squares = self.tensors[f"{name}.row_squares"]
-        visits = self.tensors[f"{name}.row_visits"]
-        squares[rows] = square = _ROW_MEMORY * squares[rows] + torch.linalg.vector_norm(gradient, dim=1).square_()
-        visits[rows] = visit = _ROW_MEMORY * visits[rows] + gradient.shape[1]
-        self.tensors[name].index_add_(0, rows, gradient.mul_(-rate / (square / visit).sqrt_().add_(_TINY)[:, None]))
+        """RMSProp. Each row keeps a fading sum of its gradient's squares, and a fading count of their terms."""
+        all_squares = self.tensors[f"{name}.row_squares"]
+        all_counts = self.tensors[f"{name}.row_visits"]
+        squares = _ROW_MEMORY * all_squares[rows] + torch.linalg.vector_norm(gradient, dim=1).square_()
+        counts = _ROW_MEMORY * all_counts[rows] + gradient.shape[1]
+        all_squares[rows] = squares
+        all_counts[rows] = counts
+        root_mean_square = (squares / counts).sqrt_().add_(_TINY)
+        self.tensors[name].index_add_(0, rows, gradient.mul_(-rate / root_mean_square[:, None]))
