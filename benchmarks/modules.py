@@ -1,6 +1,6 @@
 """Modules: the CPU time beside EBI's kegg-pathways-completeness, and whether `chance_whole` can be believed.
 
-    python -m benchmarks.modules ../shared/data [--peer PATH/TO/give_completeness] [--only time|chances]
+    python -m benchmarks.modules DATA [--peer PATH/TO/give_completeness] [--only time|chances]
 
 The peer has pins of its own: install it in another environment, with `pip install kegg-pathways-completeness`.
 """
