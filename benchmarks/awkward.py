@@ -42,7 +42,7 @@ def cohorts(models: Sequence[str]) -> Iterator[tuple[str, Cohort]]:
 
 
 def f1_of_random_organisms(cohort: Cohort, state: Arrays) -> float:
-    """The curve's own F1 would flatter: it is of the few organisms that tell training when to stop."""
+    """The curve's own F1 would flatter: it is of the organisms that tell training when to stop."""
     cohort = without_gaps(cohort)
     rng = np.random.default_rng(0)
     layers = {name: torch.as_tensor(state[name]) for name in _LAYERS if name in state}

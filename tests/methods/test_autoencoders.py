@@ -351,6 +351,15 @@ def test_training_goes_on_until_it_has_learned_and_resumes_in_any_round(cohort):
     assert fit(cohort, "hgae-hyperedges", dimensions=32, steps=20)["curve"][-1, 0] == 20
 
 
+def test_the_f1_that_ends_training_is_of_all_organisms_up_to_sixty_four():
+    cohort = simulate(64, 0, hyperedges=200)
+    state = fit(cohort, "hgae-complete", steps=40, dimensions=32, device="cpu")
+    model = PlainAutoencoder(state)
+    scores = [model.f1(organism(cohort, row)) for row in range(64)]
+    assert np.std(scores) > 0.02  # So a sample would show.
+    assert state["curve"][-1, 2] == pytest.approx(np.mean(scores), abs=0.002)
+
+
 def test_training_ends_when_it_stalls_or_at_a_cap_that_follows_the_cohort():
     small, large = (allowed_rounds(HyperedgesParameters(), organisms, 256) for organisms in (300, 100_000))
     assert small[-1].stop == 31 * 20

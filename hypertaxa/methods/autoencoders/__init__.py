@@ -20,7 +20,7 @@ def fit(cohort: Cohort, parameters: AutoencoderParameters, training: Training) -
 
 def _method(name: str, summary: str, parameters: type[AutoencoderParameters]) -> Method:
     representation = Representation(
-        name, features, fit, parameters=parameters, uses_gpu=True, version=3, libraries=("torch",)
+        name, features, fit, parameters=parameters, uses_gpu=True, version=4, libraries=("torch",)
     )
     return Method(name, "neural", summary, representation, euclidean)
 

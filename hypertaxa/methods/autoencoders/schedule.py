@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from hypertaxa.methods.autoencoders.parameters import AutoencoderParameters
 
-_LEARNED_F1 = 0.955
+_LEARNED_F1 = 0.96
 _LEAST_PROGRESS = 0.15  # A round that closes less of the gap to an F1 of 1 shows that training has stalled.
 _ASSESSMENTS = 10  # In a round.
 _WARM_UP = 0.03  # The share of a round in which the rates rise.

@@ -24,7 +24,8 @@ RATES = (
     Rates(compounds=0.04, hyperedges=0.08, shared=0.02, layers=0.003, momentum=0.9),
     Rates(compounds=0.15, hyperedges=0.06, shared=0.05, layers=0.0007, momentum=0.7),
 )
-_ASSESSED_ORGANISMS = 8
+_WATCHED_ORGANISMS = 4  # They only show a round's progress.
+_JUDGED_ORGANISMS = 64  # They decide whether training ends. A few would miss those that are learned last.
 _SAMPLED_ORGANISMS = 64  # In a step on a cohort whose matrix is too large to take whole.
 _LEAST_CENTRING = 1e-6  # Keeps the mean vector defined when every organism has every hyperedge.
 # Separate streams of random numbers.
@@ -64,7 +65,7 @@ class Trainer:
         hub_degree = parameters.hub_degree if isinstance(parameters, ConvolutionalParameters) else 0
         self.is_hub = find_hubs(cohort, hub_degree)
         self._whole_cohort = self._batch(np.arange(len(cohort))) if self.batch_size == len(cohort) else None
-        self._assessed = [self._batch([row]) for row in _of_all_sizes(cohort, _ASSESSED_ORGANISMS)]
+        self._watched = self._sample(_WATCHED_ORGANISMS)
 
         # A hyperedge that all organisms have tells none apart, but its random start sets small genomes far from the
         # rest. So vectors decay in proportion to their frequency, towards the mean of those that vary.
@@ -87,11 +88,15 @@ class Trainer:
                 rows = batch.hyperedges
                 optimiser.shrink(rows, share_of_decay * self._decay[rows], self._centring[rows])
 
-    def assess(self, optimiser: Optimiser) -> list[float]:
-        """The mean loss and F1 of a few organisms, the same each time."""
+    def assess(self, optimiser: Optimiser, *, ends_round: bool) -> list[float]:
+        """The mean loss and F1 of a fixed sample of organisms, which is larger at the end of a round."""
+        sample = self._sample(_JUDGED_ORGANISMS) if ends_round else self._watched
         rng = self._rng(_ASSESSMENT_STREAM)
-        scores = [loss_and_f1(optimiser.weights(one), one, one.patches(rng, ORGANISM_CELLS)) for one in self._assessed]
+        scores = [loss_and_f1(optimiser.weights(one), one, one.patches(rng, ORGANISM_CELLS)) for one in sample]
         return torch.stack(scores).mean(0).tolist()
+
+    def _sample(self, count: int) -> list[Batch]:
+        return [self._batch([row]) for row in _of_all_sizes(self._cohort, count)]
 
     def _batch(self, organisms: ArrayLike) -> Batch:
         return Batch(self._cohort, organisms, self.is_hub, self._device)
@@ -119,7 +124,7 @@ def _train_round(
         if curve and pause <= done:
             continue
         trainer.train(optimiser, current, range(done, pause))
-        loss, f1 = trainer.assess(optimiser)
+        loss, f1 = trainer.assess(optimiser, ends_round=pause == current.stop)
         if not math.isfinite(loss):
             raise InputError(f"The auto-encoder's training diverged by step {pause}. Lower its pace.")
         curve.append([pause, loss, f1])
