@@ -36,6 +36,7 @@ AUTOENCODERS = ("hgae-hyperedges", "hgae-complete", "hgae-onehot")
 SAMPLE = 400
 DISTINCT_MATRICES = 13
 CORES = os.cpu_count() or 1
+ON_ONE_CORE = ("Centralities", "Evaluation", "Subsamples")
 
 
 def set_distances(cohort: Cohort) -> list[np.ndarray]:
@@ -128,11 +129,14 @@ def main() -> None:
     step_seconds = {name: plain_step_seconds(cohort, name, "cpu") for name in AUTOENCODERS}
     print("| Part of the plain study | Seconds | Timed |\n|---|---|---|")
     total = 0.0
+    spread = 0.0
     for name, seconds, how in parts(cohort, study, step_seconds):
         print(f"| {name} | {seconds:,.0f} | {how} |", flush=True)
         total += seconds
+        spread += seconds / CORES if name.startswith(ON_ONE_CORE) else seconds
     print(f"\nPlain: {total:,.0f} s. hypertaxa, with its own method and the report: {ours}.")
     print(f"Like for like: {total / ours.wall:.1f}× (target 6×).")
+    print(f"If the plain study's one-core parts were spread perfectly over all cores: {spread / ours.wall:.1f}×.")
     print(f"The paper's schedule would train for {sum(step_seconds.values()) * EPOCHS * len(cohort):,.0f} s.")
 
 
