@@ -1,8 +1,9 @@
-"""All that can refuse a study before any work starts. It does not need Prefect, whose server starts meanwhile."""
+"""All that can refuse a study before any work starts. It does not need Prefect's server, which starts meanwhile."""
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 
 from flows.options import StudyOptions
 from flows.subject import read_subject
@@ -35,6 +36,7 @@ def prepared(options: StudyOptions, announce: Callable[[str], None]) -> Iterator
             claim.check_replaceable(store, subject.intent)
             plan = Plan(store, subject.intent.keys, len(subject.cohort), options.command())
             capacity.check_disk(plan, subject.cohort, claim.reclaimable_folders(store, subject.intent))
+            import_module("flows.study")  # Prefect takes a second to import, and the cluster is still starting.
         cluster = Cluster(connecting.result(), is_private=not options.scheduler)
         cluster.await_a_worker(announce)
         if not options.distances_only:

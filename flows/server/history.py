@@ -81,11 +81,15 @@ async def migrate(history: Path) -> None:
     import prefect
     from prefect.server.database import provide_database_interface
 
+    from flows.server import schema
+
     stamp = history / _STAMP
     with _lock(history):
         if not (stamp.exists() and (history / DATABASE).exists()):
             _discard(history)  # A command that ends early stops its server, perhaps halfway through making this.
-        if stamp.exists() and stamp.read_bytes() == prefect.__version__.encode():
+            schema.create(history / DATABASE)
+            atomic.write_text(stamp, prefect.__version__)
+        if stamp.read_bytes() == prefect.__version__.encode():
             return
         database = provide_database_interface()
         try:
@@ -94,7 +98,7 @@ async def migrate(history: Path) -> None:
             print(f"The history cannot be migrated, and is now {SET_ASIDE}: {error}", flush=True)
             await (await database.engine()).dispose()
             _set_aside(history)
-            await database.create_db()
+            schema.create(history / DATABASE)
         atomic.write_text(stamp, prefect.__version__)
 
 
