@@ -18,7 +18,7 @@ from sqlalchemy import create_engine
 def create(database: Path) -> None:
     prefect = provide_database_interface()
     scripts = ScriptDirectory.from_config(alembic_config())
-    scripts.version_locations = [prefect.orm.versions_dir]
+    scripts.version_locations = [str(prefect.orm.versions_dir)]
     oldest_first = reversed(list(scripts.walk_revisions()))
     steps = [MigrationStep.upgrade_from_script(scripts.revision_map, script) for script in oldest_first]
     with closing(sqlite3.connect(":memory:")) as memory, closing(sqlite3.connect(database)) as file:
