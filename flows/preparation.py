@@ -65,6 +65,7 @@ def _libraries(options: StudyOptions, store: Store) -> list[str]:
     """The slow imports that a new study will need. A core is idle for them while Prefect's server starts."""
     if store.exists(manifest.NAME):  # There may be nothing left to compute.
         return []
-    chosen = [method for name, method in BUILT_IN.items() if name in (options.chosen_methods() or BUILT_IN)]
+    names = options.chosen_methods() or BUILT_IN
+    chosen = [method for name, method in BUILT_IN.items() if name in names]
     of_training = [library for method in chosen for library in method.representation.libraries]
     return of_training if options.distances_only else [*of_training, "sklearn.metrics"]

@@ -81,13 +81,11 @@ async def migrate(history: Path) -> None:
     import prefect
     from prefect.server.database import provide_database_interface
 
-    from flows.server import schema
-
     stamp = history / _STAMP
     with _lock(history):
         if not (stamp.exists() and (history / DATABASE).exists()):
             _discard(history)  # A command that ends early stops its server, perhaps halfway through making this.
-            schema.create(history / DATABASE)
+            _create(history)
             atomic.write_text(stamp, prefect.__version__)
         if stamp.read_bytes() == prefect.__version__.encode():
             return
@@ -98,8 +96,14 @@ async def migrate(history: Path) -> None:
             print(f"The history cannot be migrated, and is now {SET_ASIDE}: {error}", flush=True)
             await (await database.engine()).dispose()
             _set_aside(history)
-            schema.create(history / DATABASE)
+            _create(history)
         atomic.write_text(stamp, prefect.__version__)
+
+
+def _create(history: Path) -> None:
+    from flows.server import schema  # It loads Alembic, which most starts do not need.
+
+    schema.create(history / DATABASE)
 
 
 def _lock(history: Path) -> FileLock:
